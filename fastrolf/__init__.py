@@ -1,0 +1,28 @@
+"""Compiled bandits for arms with features you can see and features you can't."""
+
+from fastrolf import kernels
+from fastrolf.archive import FormatError
+from fastrolf.experiments.running import Trace, run
+from fastrolf.features import as_features, augment, varying
+from fastrolf.kernels.guards import PolicyBusyError
+from fastrolf.policies.base import Policy
+from fastrolf.policies.storage import load
+from fastrolf.policies.ucb import UCB
+from fastrolf.problems import Problem
+from fastrolf.version import __version__
+
+__all__ = [
+    "UCB",
+    "FormatError",
+    "Policy",
+    "PolicyBusyError",
+    "Problem",
+    "Trace",
+    "__version__",
+    "as_features",
+    "augment",
+    "kernels",
+    "load",
+    "run",
+    "varying",
+]

@@ -1,0 +1,1 @@
+"""Running policies against problems, and what comes of it."""

@@ -1,0 +1,23 @@
+"""The nopython code, and what a policy of one's own is built from."""
+
+from fastrolf.kernels.compiler import inline_kernel, kernel, vector_kernel
+from fastrolf.kernels.fields import Arm, Arms, Counts, Flags, Floats, Matrix, Size
+from fastrolf.kernels.rounds import PolicyState
+from fastrolf.kernels.state import State
+from fastrolf.kernels.tournament import Tournament
+
+__all__ = [
+    "Arm",
+    "Arms",
+    "Counts",
+    "Flags",
+    "Floats",
+    "Matrix",
+    "PolicyState",
+    "Size",
+    "State",
+    "Tournament",
+    "inline_kernel",
+    "kernel",
+    "vector_kernel",
+]

@@ -1,0 +1,78 @@
+"""Small dense products. At these sizes a loop beats a BLAS call, and its bits don't depend on
+the number of BLAS threads. Matrices are taken four rows at a time, to spread the loop overhead.
+"""
+
+from fastrolf.kernels.compiler import vector_kernel
+from fastrolf.kernels.fields import Floats, Matrix
+
+
+@vector_kernel
+def dot(left: Floats, right: Floats) -> float:
+    """The inner product, over `left`'s length."""
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@vector_kernel
+def add_scaled(target: Floats, factor: float, source: Floats) -> None:
+    """target += factor·source, over `source`'s length."""
+    for i in range(len(source)):
+        target[i] += factor * source[i]
+
+
+@vector_kernel
+def set_scaled(target: Floats, factor: float, source: Floats) -> None:
+    """target = factor·source, over `source`'s length. Numba takes seconds to compile `a[:] = b`."""
+    for i in range(len(source)):
+        target[i] = factor * source[i]
+
+
+@vector_kernel
+def multiply(matrix: Matrix, vector: Floats, out: Floats) -> None:
+    """out = matrix @ vector."""
+    rows, columns = matrix.shape
+    for start in range(0, rows, 4):
+        # The last block overlaps the one before, so no remainder is left.
+        i, j, k = (
+            max(min(start, rows - 4), 0),
+            max(min(start + 1, rows - 3), 0),
+            max(min(start + 2, rows - 2), 0),
+        )
+        m = min(start + 3, rows - 1)
+        first = second = third = fourth = 0.0
+        for column in range(columns):
+            value = vector[column]
+            first += matrix[i, column] * value
+            second += matrix[j, column] * value
+            third += matrix[k, column] * value
+            fourth += matrix[m, column] * value
+        out[i], out[j], out[k], out[m] = first, second, third, fourth
+
+
+@vector_kernel
+def combine(weights: Floats, matrix: Matrix, out: Floats) -> None:
+    """out = weights @ matrix, over as many columns as `out` has."""
+    rows = len(matrix)
+    for column in range(len(out)):
+        out[column] = 0.0
+    for i in range(0, rows - 3, 4):
+        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for column in range(len(out)):
+            out[column] += (a * matrix[i, column] + b * matrix[i + 1, column]) + (
+                c * matrix[i + 2, column] + d * matrix[i + 3, column]
+            )
+    for i in range(rows - rows % 4, rows):
+        a = weights[i]
+        for column in range(len(out)):
+            out[column] += a * matrix[i, column]
+
+
+@vector_kernel
+def add_outer(matrix: Matrix, factor: float, left: Floats, right: Floats) -> None:
+    """matrix += factor·left·rightᵀ: the incremental Gram update."""
+    for i in range(len(matrix)):
+        scale = factor * left[i]
+        for column in range(matrix.shape[1]):
+            matrix[i, column] += scale * right[column]

@@ -1,0 +1,1 @@
+"""The policies: one to a file, each a compiled state behind `Policy`."""

@@ -1,0 +1,337 @@
+"""`Policy`: the Python face of every policy."""
+
+import contextlib
+import numbers
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numba import extending
+from numpy.typing import ArrayLike
+
+from fastrolf import archive, checks, snapshots
+from fastrolf.features import Features, extended
+from fastrolf.kernels import guards
+from fastrolf.kernels.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
+from fastrolf.kernels.guards import PolicyBusyError
+from fastrolf.kernels.rounds import PolicyState, settle
+from fastrolf.policies import storage
+from fastrolf.policies.handles import policy_type
+
+
+class Policy:
+    """Chooses among K arms, and learns from rewards that come in any order, late or never.
+
+    Arms are positions from 0 to K − 1. Threads may share a policy, and `select`, `update` and
+    `propensity` also work inside `@njit` functions. Where features vary from round to round,
+    the methods that take `features` require them.
+
+    A subclass is built as `cls(features, **options, seed=...)`. It checks its options, builds
+    its state, and passes all three here.
+    """
+
+    def __init__(self, features: Features, state: PolicyState, **options: Any) -> None:
+        state.require_complete()
+        self._features, self._state, self._options = features, state, options
+        self._lock = threading.RLock()
+
+    def __init_subclass__(cls) -> None:
+        storage.CLASSES[storage.stored_name(cls)] = cls
+
+    def select(self, features: ArrayLike | None = None) -> int:
+        """Decide which arm to play."""
+        try:
+            if features is None:
+                return _hot.select(self._state)
+            return guards.checked_select_with(self._state, _floats(features, 2))
+        except PolicyBusyError:
+            with self._turn():
+                return self.select(features)
+
+    def update(self, arm: int, reward: float, features: ArrayLike | None = None) -> None:
+        """Learn from one reward. Where features vary, `features` is the row it was earned with."""
+        if type(arm) is not int or not 0 <= arm < _MOST_ARMS:
+            arm = _checked_arm(arm)
+        if not isinstance(reward, float):
+            reward = _checked_reward(reward)
+        try:
+            if features is None:
+                _hot.update(self._state, arm, reward)
+            else:
+                guards.checked_update_with(self._state, arm, reward, _floats(features, 1))
+        except PolicyBusyError:
+            with self._turn():
+                self.update(arm, reward, features)
+
+    @overload
+    def select_many(
+        self, n: int, features: ArrayLike | None = None, *, propensities: Literal[False] = False
+    ) -> Arms: ...
+
+    @overload
+    def select_many(
+        self, n: int, features: ArrayLike | None = None, *, propensities: Literal[True]
+    ) -> tuple[Arms, Floats]: ...
+
+    def select_many(
+        self, n: int, features: ArrayLike | None = None, *, propensities: bool = False
+    ) -> Arms | tuple[Arms, Floats]:
+        """The arms of `n` calls of `select`, and on request the probability of each."""
+        n = checks.integer("n", n, 0, checks.MOST_CELLS)
+        arms, chances = np.empty(n, np.int64), np.empty(n)
+        with self._exclusive() as state:
+            _require_arms(state)
+            _present(state, features)
+            guards.select_batch(state, arms, chances)
+            if propensities and np.isnan(chances).any():
+                chances = np.where(np.isnan(chances), state.copy().law()[arms], chances)
+        return (arms, chances) if propensities else arms
+
+    def update_many(
+        self, arms: ArrayLike, rewards: ArrayLike, features: ArrayLike | None = None
+    ) -> None:
+        """Learn from a batch or a log, as `update` would in turn. One bad row refuses them all."""
+        rewards = checks.floats("rewards", rewards, 1)
+        with self._exclusive() as state:
+            arms = checks.positions("arms", arms, len(state.counts))
+            if (features is None) == bool(len(state.context)):
+                raise TypeError(guards.VARYING if features is None else guards.FIXED)
+            rows = np.empty((len(arms), 0)) if features is None else features
+            rows = checks.floats("features", rows, 2)
+            if len(arms) != len(rewards):
+                raise ValueError(f"there are {len(arms)} arms but {len(rewards)} rewards")
+            if rows.shape != (len(arms), len(state.row)):
+                raise ValueError(f"features must have shape {(len(arms), len(state.row))}")
+            guards.update_batch(state, arms, rewards, rows)
+
+    def estimates(self, features: ArrayLike | None = None) -> Floats:
+        """Each arm's estimated mean reward, from all rewards so far. It changes no later choice."""
+        state = self._settled()
+        _present(state, features)
+        return state.estimates()
+
+    def probabilities(self, features: ArrayLike | None = None) -> Floats:
+        """The law of the next `select`. It changes no later choice."""
+        with self._exclusive() as live:
+            state = live.copy()
+        _require_arms(state)
+        _present(state, features)
+        return state.law()
+
+    def top(self, k: int, features: ArrayLike | None = None) -> Arms:
+        """Up to `k` enabled arms with the highest estimates, best first."""
+        k = checks.integer("k", k)
+        with self._lock:
+            arms, estimates = np.flatnonzero(self.enabled), self.estimates(features)
+            arms = self._settled().rng.permutation(arms)  # So that ties favour no position.
+        return arms[np.argsort(-estimates[arms], kind="stable")[:k]]
+
+    @property
+    def propensity(self) -> float:
+        """The probability with which the latest `select` took its arm, in O(1).
+
+        For `Thompson` and `LinTS` it has no closed form and comes from `probabilities`, so read
+        it before the next `update`.
+        """
+        with self._exclusive() as state:
+            chance = guards.propensity(state)
+            if not np.isnan(chance):
+                return chance
+            if not state.unchanged:
+                raise ValueError(f"read a {type(self).__name__}'s propensity before its update")
+            return float(state.copy().law()[state.chosen])
+
+    @property
+    def counts(self) -> Counts:
+        """How many rewards each arm has had."""
+        return self._tallies()[0]
+
+    @property
+    def sample_means(self) -> Floats:
+        """Each arm's mean reward, and 0 where its count is 0."""
+        return self._tallies()[1]
+
+    @property
+    def decisions(self) -> int:
+        """How many decisions have been made."""
+        return self._state.decisions
+
+    @property
+    def enabled(self) -> Flags:
+        """Whether each arm is switched on."""
+        return self._state.enabled.copy()
+
+    @property
+    def features(self) -> Features:
+        """The arms' features, read-only."""
+        return self._features
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        """Each arm's label: a DataFrame's index, or else its position."""
+        return self._features.labels
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that the policy was built with, apart from the features and the seed."""
+        return dict(self._options)
+
+    def disable(self, arms: ArrayLike) -> None:
+        """Stop choosing these arms. They keep their positions, and still take rewards."""
+        self._switch(arms, False)
+
+    def enable(self, arms: ArrayLike) -> None:
+        """Choose these arms again."""
+        self._switch(arms, True)
+
+    def add_arms(self, features: ArrayLike | int, labels: Iterable[Any] | None = None) -> Arms:
+        """Append arms, keeping all that was learned, and return their positions.
+
+        `features` has a row for each new arm. Where features vary, it is the number of new arms.
+        """
+        with self._exclusive() as state:
+            before = len(state.counts)
+            grown = type(self)(extended(self._features, features, labels), **self._options)
+            old = state.copy()
+            settle(old)
+            _inherit(grown._state, old)
+            self._features, self._state = grown._features, grown._state
+            return np.arange(before, len(grown._features))
+
+    def save(self, path: archive.PathLike) -> None:
+        """Write the policy to `path`, atomically. `fastrolf.load` reads it back."""
+        with self._exclusive():
+            storage.write_policy(self, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._exclusive() as state:
+            snapshot = snapshots.capture(state.copy())
+            return _revive, (type(self), self._features, self._options, snapshot)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        revive, arguments = self.__reduce__()
+        return revive(*arguments)
+
+    def __repr__(self) -> str:
+        arms, dim = self._features.shape
+        return f"<{type(self).__name__}: {arms} arms, {dim} features, {self.decisions} decisions>"
+
+    @contextlib.contextmanager
+    def _exclusive(self) -> Iterator[PolicyState]:
+        """The state, with Python threads made to wait and compiled callers refused."""
+        with self._lock:
+            state = self._state
+            guards.claim(state)
+            try:
+                yield state
+            finally:
+                if state is self._state:  # One that `add_arms` replaced must never be used again.
+                    guards.unclaim(state)
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Wait for the Python thread that has the policy. Raises if compiled code has it."""
+        with self._lock:
+            with self._exclusive():
+                pass
+            yield
+
+    def _settled(self) -> PolicyState:
+        """A copy of the state with its streak closed, so that reading it commits nothing."""
+        with self._exclusive() as live:
+            state = live.copy()
+        settle(state)
+        return state
+
+    def _tallies(self) -> tuple[Counts, Floats]:
+        with self._exclusive() as state:
+            counts, sums = state.counts.copy(), state.sums.copy()
+            counts[state.held] += state.streak_count
+            sums[state.held] += state.streak_sum
+            return counts, np.where(counts > 0, state.origin + sums / np.maximum(counts, 1), 0.0)
+
+    def _switch(self, arms: ArrayLike, on: bool) -> None:
+        with self._exclusive() as state:
+            arms = checks.positions("arms", arms, len(state.counts))
+            if (state.enabled[arms] != on).any():
+                settle(state)
+                state.enabled[arms] = on
+                state.recount()
+                state.stale, state.unchanged = True, False
+
+    def _restore(self, values: dict[str, Any], arrays: archive.Arrays) -> None:
+        snapshots.restore(self._state, values, arrays, len(self._features))
+        self._state.recount()
+
+
+extending.typeof_impl.register(Policy)(lambda policy, context: policy_type())
+_MOST_ARMS = checks.MOST_ARMS
+
+
+class _HotPath:
+    """The two calls of every round, loaded on first use and then called with no dispatch."""
+
+    def __getattr__(self, name: str) -> Any:
+        entry = getattr(guards, f"checked_{name}").entry().entry_point
+        setattr(self, name, entry)
+        return entry
+
+
+_hot = _HotPath()
+
+
+def _checked_arm(arm: Any) -> int:
+    if isinstance(arm, bool) or not isinstance(arm, int | np.integer):
+        raise TypeError(f"{guards.BAD_ARM}, not {arm!r}")
+    if not 0 <= arm < _MOST_ARMS:
+        raise ValueError(f"{guards.BAD_ARM}, not {arm}")
+    return int(arm)
+
+
+def _checked_reward(reward: Any) -> float:
+    if not isinstance(reward, int | np.bool_ | numbers.Real):
+        raise TypeError(f"{guards.BAD_REWARD}, not {reward!r}")
+    if isinstance(reward, int) and abs(reward) > guards.LARGEST:
+        raise ValueError(guards.BAD_REWARD)
+    return float(reward)
+
+
+def _floats(features: Any, ndim: int) -> Any:
+    """Like `checks.floats`, but it leaves an array's values for the kernel to check."""
+    if type(features) is np.ndarray and features.dtype.kind == "f" and features.ndim == ndim:
+        return np.ascontiguousarray(features, np.float64)
+    return checks.floats("features", features, ndim)
+
+
+def _require_arms(state: PolicyState) -> None:
+    if state.available == 0:
+        raise ValueError(guards.NO_ARMS)
+
+
+def _present(state: PolicyState, features: ArrayLike | None) -> None:
+    """Show the state this round's features, if it is of the kind that takes them."""
+    if features is not None:
+        table = _floats(features, 2)
+        guards.check_context(state, table)
+        state.context[...] = table
+    elif len(state.context):
+        raise TypeError(guards.VARYING)
+
+
+def _inherit(new: PolicyState, old: PolicyState) -> None:
+    """Give a newly built state, which has more arms, the ledger and the clocks of `old`."""
+    for name in (*PolicyState.fields, *new.carried):
+        value, kind = getattr(old, name), old.fields[name].kind
+        if kind in ARRAYS:
+            getattr(new, name)[: len(value)] = value
+        elif kind is not Local:
+            setattr(new, name, value)
+    new.recount()
+    new.stale, new.unchanged = True, False
+
+
+def _revive(cls: Any, features: Features, options: dict[str, Any], snapshot: Any) -> Policy:
+    policy = cls(features, **options)
+    policy._restore(*snapshot)
+    return policy

@@ -1,0 +1,59 @@
+"""A compiled state as plain values and back, with every index checked on the way in."""
+
+from typing import Any
+
+import numpy as np
+
+from fastrolf.archive import Arrays
+from fastrolf.kernels.fields import ARRAYS, Arm, Arms, Counts, Flags, Local, Size
+from fastrolf.kernels.rounds import FOREVER
+from fastrolf.kernels.state import State
+
+
+def capture(state: State) -> tuple[dict[str, Any], Arrays]:
+    """(JSON values, arrays) by dotted path. The arrays are the state's own, not copies.
+
+    Read-only arrays are left out: they are inputs, which whoever rebuilds the state supplies.
+    """
+    values: dict[str, Any] = {}
+    arrays: Arrays = {}
+    for path, holder, name, kind in state.leaves():
+        value = getattr(holder, name)
+        if kind in ARRAYS:
+            if value.flags.writeable:
+                arrays[path] = value
+        elif kind is np.random.Generator:
+            values[path] = value.bit_generator.state
+        elif kind is not Local:
+            values[path] = value.hex() if kind is float else value
+    return values, arrays
+
+
+def restore(state: State, values: dict[str, Any], arrays: Arrays, arms: int) -> None:
+    """Fill a newly built state with what `capture` took from one of the same shape."""
+    ranges = {
+        Arm: (-1, arms - 1),
+        Arms: (-1, arms - 1),
+        Size: (0, arms),
+        int: (-1, FOREVER),
+        Counts: (-1, FOREVER),
+    }
+    for path, holder, name, kind in state.leaves():
+        current = getattr(holder, name)
+        if kind is Local or (kind in ARRAYS and not current.flags.writeable):
+            continue
+        value: Any = (arrays if kind in ARRAYS else values)[path]
+        if kind in ranges and np.size(value):
+            least, most = ranges[kind]
+            if not least <= np.min(value) <= np.max(value) <= most:
+                raise ValueError(f"{path} is out of range")
+        if kind in ARRAYS:
+            if (value.shape, value.dtype) != (current.shape, current.dtype):
+                raise ValueError(f"{path} has the wrong shape or type")
+            current[...] = value.view(np.uint8) != 0 if kind is Flags else value
+        elif kind is np.random.Generator:
+            current.bit_generator.state = value
+        elif kind is float:
+            setattr(holder, name, float.fromhex(value))
+        else:
+            setattr(holder, name, bool(value) if kind is bool else value)
