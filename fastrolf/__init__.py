@@ -2,7 +2,9 @@
 
 from fastrolf import kernels
 from fastrolf.archive import FormatError
+from fastrolf.experiments.results import Result
 from fastrolf.experiments.running import Trace, run
+from fastrolf.experiments.simulation import simulate
 from fastrolf.features import as_features, augment, varying
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
@@ -17,6 +19,7 @@ __all__ = [
     "Policy",
     "PolicyBusyError",
     "Problem",
+    "Result",
     "Trace",
     "__version__",
     "as_features",
@@ -24,5 +27,6 @@ __all__ = [
     "kernels",
     "load",
     "run",
+    "simulate",
     "varying",
 ]

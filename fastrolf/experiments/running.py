@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from fastrolf.problems import Problem
 
 _NOISE = 2  # The stream of rewards, apart from a policy's or a problem's with the same seed.
 _PAUSE_EVERY = 0.05  # Seconds.
-_BRIEF = 2**22  # Rounds × cells of features that any policy plays before a pause would fall due.
+_BRIEF = 2**22  # Rounds × cells of features.
 
 
 class Trace(NamedTuple):
@@ -34,9 +35,24 @@ class Trace(NamedTuple):
 
 def checkpoints(rounds: int) -> Counts:
     """At most 200 round numbers that end at `rounds`, spaced to suit linear and log axes alike."""
+    return _spaced(rounds).copy()
+
+
+@functools.lru_cache
+def _spaced(rounds: int) -> Counts:
     steps = np.arange(1, 101)
     spaced = np.concatenate([steps * rounds // 100, rounds ** (steps[:-1] / 100 - 0.01)])
     return np.unique(spaced.astype(np.int64).clip(min(rounds, 1), rounds))
+
+
+def noise_stream(seed: checks.Seed, policy: Policy) -> np.random.Generator:
+    """The generator of a problem's rewards, for a policy at its present decision."""
+    return checks.generator(seed, _NOISE, policy.decisions)
+
+
+def is_brief(policy: Policy, rounds: int) -> bool:
+    """Whether any policy of this size plays so many rounds before a pause would fall due."""
+    return rounds * (policy.features.size + len(policy.features)) < _BRIEF
 
 
 @contextlib.contextmanager
@@ -69,10 +85,10 @@ def play(
     Python gets control every 50 ms, to answer Ctrl-C and to call `on_pause`, which may save the
     policy. Pauses never change the result.
     """
-    cells = (stops[-1] - world.played) * float(policy.features.size + len(policy.features))
-    brief = cells < _BRIEF and not isinstance(world, FunctionWorld)
+    last = int(stops[-1])
+    brief = is_brief(policy, last - world.played) and not isinstance(world, FunctionWorld)
     with policy._lock, contextlib.nullcontext() if brief else _pausing(world):
-        while world.played < stops[-1]:
+        while world.played < last:
             world.paused = False
             with policy._exclusive() as state:
                 if len(state.counts) != len(world.pulls):
@@ -128,7 +144,7 @@ def run(
         raise TypeError(f"policy must be a policy such as RoLFLasso(features), not {policy!r}")
     stops = checkpoints(checks.integer("rounds", rounds))
     scores = np.zeros(len(stops))
-    rng = checks.generator(seed, _NOISE, policy.decisions)
+    rng = noise_stream(seed, policy)
     known = isinstance(problem, Problem)
     state = policy._state
     world = (

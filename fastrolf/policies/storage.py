@@ -25,6 +25,16 @@ def stored_name(cls: type["Policy"]) -> str:
     return cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
 
 
+def basis_arrays(features: Features) -> archive.Arrays:
+    """The factorisations computed so far, under the names they are saved by."""
+    arrays: archive.Arrays = {}
+    for name, standardize in _BASES.items():
+        if standardize in features.bases:
+            parts = features.bases[standardize]._asdict()
+            arrays |= {f"{name}/{part}": array for part, array in parts.items()}
+    return arrays
+
+
 def write_policy(policy: "Policy", path: archive.PathLike) -> None:
     """Save a policy that nothing else is using."""
     features = policy.features
@@ -32,10 +42,7 @@ def write_policy(policy: "Policy", path: archive.PathLike) -> None:
     arrays: archive.Arrays = {f"state/{name}": array for name, array in state.items()}
     if not features.varying:
         arrays["features"] = np.asarray(features)
-    for name, standardize in _BASES.items():
-        if standardize in features.bases:
-            parts = features.bases[standardize]._asdict()
-            arrays |= {f"{name}/{part}": array for part, array in parts.items()}
+    arrays |= basis_arrays(features)
     header = {
         "policy": stored_name(type(policy)),
         "options": policy.options,
@@ -59,6 +66,15 @@ def _read_basis(name: str, arrays: archive.Arrays, arms: int) -> Basis:
     return Basis(vectors, scales, rotation)
 
 
+def read_bases(arrays: archive.Arrays, arms: int) -> dict[bool, Basis]:
+    """The inverse of `basis_arrays`."""
+    return {
+        standardize: _read_basis(name, arrays, arms)
+        for name, standardize in _BASES.items()
+        if f"{name}/vectors" in arrays
+    }
+
+
 def _read_features(header: dict[str, Any], arrays: archive.Arrays) -> Features:
     shape = checks.table_size(*header["shape"])
     if arrays["state/counts"].shape != shape[:1]:
@@ -68,11 +84,7 @@ def _read_features(header: dict[str, Any], arrays: archive.Arrays) -> Features:
         return assemble(shape, labels, None, {})
     if arrays["features"].shape != shape:
         raise ValueError("the features have the wrong shape")
-    bases = {
-        standardize: _read_basis(name, arrays, shape[0])
-        for name, standardize in _BASES.items()
-        if f"{name}/vectors" in arrays
-    }
+    bases = read_bases(arrays, shape[0])
     names = None if header["columns"] is None else tuple(header["columns"])
     return assemble(checks.floats("features", arrays["features"], 2), labels, names, bases)
 

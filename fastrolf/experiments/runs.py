@@ -1,0 +1,108 @@
+"""One policy's run through one repeat of a study, which can stop and go on elsewhere."""
+
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastrolf import snapshots
+from fastrolf.archive import Arrays
+from fastrolf.experiments.running import checkpoints, noise_stream, play
+from fastrolf.experiments.study import Study
+from fastrolf.kernels.fields import Counts, Floats
+from fastrolf.policies.base import Policy
+from fastrolf.policies.storage import basis_arrays, read_bases
+
+_used: "weakref.WeakSet[Policy]" = weakref.WeakSet()
+
+
+class Outcome(NamedTuple):
+    """What a finished run leaves."""
+
+    number: int
+    regret: Floats
+    best_share: float
+    seconds: float
+    pulls: Counts | None  # Only where the repeats share their arms.
+
+
+class Checkpoint(NamedTuple):
+    """An unfinished run, as JSON values and arrays."""
+
+    number: int
+    values: dict[str, Any]
+    arrays: Arrays
+
+    @property
+    def played(self) -> int:
+        return int(self.values["world"]["played"])
+
+
+class Run:
+    """A policy and the world it plays in, newly built or as a checkpoint left them."""
+
+    def __init__(self, study: Study, number: int, saved: Checkpoint | None = None) -> None:
+        repeat, which = divmod(number, len(study.makers))
+        seed = study.seed_of(repeat)
+        self.number, self.problem = number, study.problem_of(repeat)
+        self._shares_problem = study.shared is not None
+        features = self.problem.features
+        if saved is not None:  # The state is only valid in the very basis that it was learned in.
+            features.bases.update(read_bases(saved.arrays, len(features)))
+        self.policy = _fresh(study.makers[which](features, seed=seed), study.names[which])
+        self.world = self.problem.world(self.policy._state, noise_stream(seed, self.policy))
+        self._stops = checkpoints(study.horizon)
+        self._regret = np.zeros(len(self._stops))
+        self._seconds = 0.0
+        if saved is not None:
+            self._restore(saved)
+
+    def play(self, on_pause: Callable[[], None] | None = None) -> Outcome:
+        """Play to the horizon. `on_pause` may take a `checkpoint`, and may raise to stop."""
+        kind: Any = type(self.world)
+        kind.advance.entry(kind)  # Compiles before the clock starts.
+        self._clock = time.perf_counter()
+        play(self.policy, self.world, self._stops, self._regret, on_pause)
+        seconds, pulls = self._elapsed(), self.world.pulls
+        share = np.nan
+        if not self.problem.features.varying:
+            means = self.problem.means
+            share = int(pulls[means == means.max()].sum()) / self.world.played
+        return Outcome(
+            self.number, self._regret, share, seconds, pulls if self._shares_problem else None
+        )
+
+    def checkpoint(self) -> Checkpoint:
+        """The run as it stands. The arrays are its own, so use them before it plays on."""
+        values: dict[str, Any] = {"seconds": self._elapsed()}
+        arrays: Arrays = {"regret": self._regret}
+        for part, state in (("policy", self.policy._state), ("world", self.world)):
+            values[part], owned = snapshots.capture(state)
+            arrays |= {f"{part}/{name}": array for name, array in owned.items()}
+        if not self._shares_problem:
+            arrays |= basis_arrays(self.problem.features)
+        return Checkpoint(self.number, values, arrays)
+
+    def _elapsed(self) -> float:
+        return self._seconds + time.perf_counter() - self._clock
+
+    def _restore(self, saved: Checkpoint) -> None:
+        policy, world = (
+            {name.removeprefix(f"{part}/"): array for name, array in saved.arrays.items()}
+            for part in ("policy", "world")
+        )
+        self.policy._restore(saved.values["policy"], policy)
+        snapshots.restore(self.world, saved.values["world"], world, len(self.world.pulls))
+        self._regret[:] = saved.arrays["regret"]
+        self._seconds = float(saved.values["seconds"])
+
+
+def _fresh(policy: Any, name: str) -> Policy:
+    if not isinstance(policy, Policy):
+        raise TypeError(f"{name}(features, seed=...) must return a Policy, not {policy!r}")
+    if policy in _used:
+        raise ValueError(f"{name} returned a policy that has run already: build or copy a new one")
+    _used.add(policy)
+    return policy
