@@ -8,6 +8,8 @@ from fastrolf.experiments.simulation import simulate
 from fastrolf.features import as_features, augment, varying
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
+from fastrolf.policies.rolf_lasso import RoLFLasso
+from fastrolf.policies.rolf_ridge import RoLFRidge
 from fastrolf.policies.storage import load
 from fastrolf.policies.ucb import UCB
 from fastrolf.problems import Problem
@@ -19,6 +21,8 @@ __all__ = [
     "Policy",
     "PolicyBusyError",
     "Problem",
+    "RoLFLasso",
+    "RoLFRidge",
     "Result",
     "Trace",
     "__version__",

@@ -76,3 +76,12 @@ def add_outer(matrix: Matrix, factor: float, left: Floats, right: Floats) -> Non
         scale = factor * left[i]
         for column in range(matrix.shape[1]):
             matrix[i, column] += scale * right[column]
+
+
+@vector_kernel
+def distance(left: Floats, right: Floats) -> float:
+    """‖left − right‖, over `left`'s length."""
+    total = 0.0
+    for i in range(len(left)):
+        total += (left[i] - right[i]) ** 2
+    return total**0.5
