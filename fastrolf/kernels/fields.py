@@ -17,6 +17,7 @@ Counts = Annotated[NDArray[np.int64], "never an index"]
 Arms = Annotated[NDArray[np.int64], "positions, or -1 for none"]
 Arm = Annotated[int, "a position, or -1 for none"]
 Size = Annotated[int, "from 0 to the number of arms"]
+Bits = Annotated[Any, "64 bits, unsigned in compiled code"]
 Local = Annotated[int, "meaningful in this process only, and never saved"]
 
 SCALARS: dict[Any, Any] = {
@@ -25,6 +26,7 @@ SCALARS: dict[Any, Any] = {
     int: types.int64,
     Arm: types.int64,
     Size: types.int64,
+    Bits: types.uint64,
     Local: types.int64,
 }
 

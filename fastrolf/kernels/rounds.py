@@ -138,6 +138,21 @@ def select(policy: PolicyState) -> int:
 
 
 @inline_kernel
+def extend_streak(
+    policy: PolicyState, count: int, total: float, squares: float, reward: float
+) -> tuple[int, float, float, bool]:
+    """A streak's count, sum and squares after one more reward, and whether that ends it."""
+    reward -= policy.origin
+    count, total = count + 1, total + reward
+    over = (
+        (count >= policy.room)
+        | (total + policy.low_slack < count * policy.low)
+        | (total - policy.high_slack > count * policy.high)
+    )
+    return count, total, squares + (reward - policy.centre) ** 2, over
+
+
+@inline_kernel
 def update(policy: PolicyState, arm: int, reward: float) -> None:
     """Take a reward. The arm and the reward must be valid."""
     if policy.received == 0 and policy.streak_count == 0:
@@ -149,13 +164,8 @@ def update(policy: PolicyState, arm: int, reward: float) -> None:
             policy.drops -= 1
             return
         policy.held, policy.room = arm, 0
-    reward -= policy.origin
-    count, total = policy.streak_count + 1, policy.streak_sum + reward
-    policy.streak_count, policy.streak_sum = count, total
-    policy.streak_squares += (reward - policy.centre) ** 2
-    if (
-        count >= policy.room
-        or total - count * policy.low < -policy.low_slack
-        or count * policy.high - total < -policy.high_slack
-    ):
+    policy.streak_count, policy.streak_sum, policy.streak_squares, over = extend_streak(
+        policy, policy.streak_count, policy.streak_sum, policy.streak_squares, reward
+    )
+    if over:
         settle(policy)

@@ -6,8 +6,11 @@ from fastrolf.kernels.compiler import inline_kernel, nogil_kernel
 from fastrolf.kernels.fields import Counts, Floats, Local
 from fastrolf.kernels.guards import BAD_REWARD, in_range
 from fastrolf.kernels.intrinsics import call_c, call_float
-from fastrolf.kernels.rounds import PolicyState, select, update
+from fastrolf.kernels.noise import Noise
+from fastrolf.kernels.rounds import PolicyState, extend_streak, select, settle, update
 from fastrolf.kernels.state import State
+
+_BLOCK = 512
 
 
 class World(State):
@@ -30,6 +33,10 @@ class World(State):
         """Draw the arm's reward, and add to `score`."""
         raise NotImplementedError
 
+    @inline_kernel
+    def replay(self, policy: PolicyState, stop: int) -> None:
+        """Optionally play some of the open streak, faster than `advance` but to the same bits."""
+
     @nogil_kernel
     def advance(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
         """Play on to each round number in `stops`, and note the score there."""
@@ -43,6 +50,8 @@ class World(State):
                 self.pulls[arm] += 1
                 self.played += 1
                 update(policy, arm, reward)
+                if policy.decisions < policy.until:
+                    self.replay(policy, stops[i])
             if self.played == stops[i]:
                 scores[i] = self.score
 
@@ -55,25 +64,60 @@ class NoisyWorld(World):
     best: float
     noise: float
     bernoulli: bool
+    source: Noise
+    draws: Floats
+    drawn: int
 
     def __init__(self, means: Floats, noise: float | str, rng: np.random.Generator) -> None:
         super().__init__(len(means))
         self.rng, self.means, self.best = rng, means, float(means.max())
         self.bernoulli = isinstance(noise, str)
         self.noise = 0.0 if isinstance(noise, str) else noise
+        self.source, self.draws = Noise(rng), np.zeros(_BLOCK)
 
     @inline_kernel
     def draw(self, arm: int) -> float:
         """The arm's reward under the present `means` and `best`."""
-        mean = self.means[arm]
+        mean, place = self.means[arm], self.drawn % _BLOCK
+        if place == 0:
+            if self.bernoulli:
+                self.source.fill_uniform(self.draws)
+            else:
+                self.source.fill_normal(self.draws)
+        self.drawn += 1
         self.score += self.best - mean
-        if self.bernoulli:
-            return 1.0 if self.rng.random() < mean else 0.0
-        return mean + self.noise * self.rng.standard_normal()
+        return self._reward(mean, self.draws[place])
+
+    @inline_kernel
+    def _reward(self, mean: float, draw: float) -> float:
+        return 1.0 * (draw < mean) if self.bernoulli else mean + self.noise * draw
 
     @inline_kernel
     def pull(self, policy: PolicyState, arm: int) -> float:
         return self.draw(arm)
+
+    @inline_kernel
+    def replay(self, policy: PolicyState, stop: int) -> None:
+        """Use up the block of draws, with every running sum in a register."""
+        arm, start, before = policy.held, self.drawn % _BLOCK, policy.streak_count
+        most = min(stop - self.played, policy.until - policy.decisions, -self.drawn % _BLOCK)
+        mean, score, over = self.means[arm], self.score, False
+        count, total, squares = before, policy.streak_sum, policy.streak_squares
+        for draw in self.draws[start : start + most]:
+            score += self.best - mean
+            count, total, squares, over = extend_streak(
+                policy, count, total, squares, self._reward(mean, draw)
+            )
+            if over:
+                break
+        policy.streak_count, policy.streak_sum, policy.streak_squares = count, total, squares
+        rounds, self.score = count - before, score
+        policy.decisions += rounds
+        self.pulls[arm] += rounds
+        self.played += rounds
+        self.drawn += rounds
+        if over:
+            settle(policy)
 
 
 class FunctionWorld(World):
