@@ -8,6 +8,7 @@ from fastrolf.experiments.simulation import simulate
 from fastrolf.features import as_features, augment, varying
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
+from fastrolf.policies.latent_ucb import LatentUCB
 from fastrolf.policies.rolf_lasso import RoLFLasso
 from fastrolf.policies.rolf_ridge import RoLFRidge
 from fastrolf.policies.storage import load
@@ -18,6 +19,7 @@ from fastrolf.version import __version__
 __all__ = [
     "UCB",
     "FormatError",
+    "LatentUCB",
     "Policy",
     "PolicyBusyError",
     "Problem",

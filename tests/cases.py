@@ -10,6 +10,7 @@ FIXED = {
     "lasso-paper": partial(fr.RoLFLasso, penalties="paper", sigma=0.01),
     "ridge": fr.RoLFRidge,
     "ridge-short": partial(fr.RoLFRidge, exploration=2, standardize=False),
+    "latent-ucb": fr.LatentUCB,
     "ucb": partial(fr.UCB, sigma=0.1),
 }
 
