@@ -5,6 +5,7 @@ from fastrolf.archive import FormatError
 from fastrolf.experiments.results import Result
 from fastrolf.experiments.running import Trace, run
 from fastrolf.experiments.simulation import simulate
+from fastrolf.experiments.tables import read_problem
 from fastrolf.features import as_features, augment, varying
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
@@ -32,6 +33,7 @@ __all__ = [
     "augment",
     "kernels",
     "load",
+    "read_problem",
     "run",
     "simulate",
     "varying",

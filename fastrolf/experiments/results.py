@@ -1,10 +1,22 @@
 """`Result`: what a study found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from fastrolf import archive
+from fastrolf.experiments import plots, result_files, summaries
+from fastrolf.experiments.extras import require
+from fastrolf.experiments.spreadsheets import write_csv
 from fastrolf.kernels.fields import Counts, Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+_COLUMNS = ("policy", "repeat", "round", "regret")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,3 +60,61 @@ class Result:
             pulls=None if self.pulls is None else self.pulls[which],
             settings=self.settings | {"policies": [self.settings["policies"][which]]},
         )
+
+    def __iter__(self) -> Iterator[Self]:
+        """Each policy's result in turn."""
+        return (self[which] for which in range(len(self.policies)))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self) -> str:
+        """A table of final regret with its 95% confidence interval, pulls and speed."""
+        return summaries.summary(self)
+
+    def to_frame(self) -> "DataFrame":
+        """The curves, with the columns policy, repeat, round and regret."""
+        pandas = require("pandas", "to_frame")
+        axes = [self.policies, range(self.settings["repeats"]), self.rounds]
+        index = pandas.MultiIndex.from_product(axes, names=_COLUMNS[:-1])
+        return pandas.DataFrame({_COLUMNS[-1]: self.regret.ravel()}, index).reset_index()
+
+    def to_csv(self, path: archive.PathLike) -> None:
+        """Write `to_frame`'s table, so that a spreadsheet takes no name for a formula."""
+        rounds = self.rounds.tolist()
+        rows = (
+            (one.policies[0], repeat, *point)
+            for one in self
+            for repeat, curve in enumerate(one.regret)
+            for point in zip(rounds, curve.tolist(), strict=True)
+        )
+        write_csv(path, _COLUMNS, rows)
+
+    def plot(
+        self,
+        path: archive.PathLike | None = None,
+        *,
+        ax: "Axes | None" = None,
+        log: bool | None = None,
+    ) -> "Axes":
+        """Draw mean regret with its 95% confidence band, and save it if given a `path`.
+
+        With neither `path` nor `ax` it makes a pyplot figure. `log` sets both axes, and by
+        default they are logarithmic from 100,000 rounds on.
+        """
+        return plots.plot(self, path, ax, log)
+
+    def save(self, path: archive.PathLike) -> None:
+        """Write the result to `path`, atomically and without pickle."""
+        result_files.write(path, vars(self))
+
+    @classmethod
+    def load(cls, path: archive.PathLike) -> Self:
+        """The result that `save` wrote, or a finished study's `result.npz`."""
+        result = cls(**result_files.read(path))
+        if unfinished := int(np.isnan(result.seconds).sum()):
+            raise ValueError(
+                f"{path} has {unfinished} of its {result.seconds.size} runs still to finish: "
+                "run the same study in the same folder to resume it"
+            )
+        return result

@@ -1,5 +1,6 @@
 """One policy's run through one repeat of a study, which can stop and go on elsewhere."""
 
+import copy
 import time
 import weakref
 from collections.abc import Callable
@@ -11,11 +12,17 @@ from fastrolf import snapshots
 from fastrolf.archive import Arrays
 from fastrolf.experiments.running import checkpoints, noise_stream, play
 from fastrolf.experiments.study import Study
+from fastrolf.features import assemble
 from fastrolf.kernels.fields import Counts, Floats
 from fastrolf.policies.base import Policy
 from fastrolf.policies.storage import basis_arrays, read_bases
+from fastrolf.problems import Problem
 
 _used: "weakref.WeakSet[Policy]" = weakref.WeakSet()
+
+
+class StoppedError(Exception):
+    """Unwinds a run that is to play no more for now."""
 
 
 class Outcome(NamedTuple):
@@ -48,19 +55,19 @@ class Run:
         seed = study.seed_of(repeat)
         self.number, self.problem = number, study.problem_of(repeat)
         self._shares_problem = study.shared is not None
-        features = self.problem.features
-        if saved is not None:  # The state is only valid in the very basis that it was learned in.
-            features.bases.update(read_bases(saved.arrays, len(features)))
-        self.policy = _fresh(study.makers[which](features, seed=seed), study.names[which])
+        if saved is not None:
+            self.problem = with_bases(self.problem, saved.arrays)
+        policy = study.makers[which](self.problem.features, seed=seed)
+        self.policy = _fresh(policy, study.names[which])
         self.world = self.problem.world(self.policy._state, noise_stream(seed, self.policy))
         self._stops = checkpoints(study.horizon)
         self._regret = np.zeros(len(self._stops))
-        self._seconds = 0.0
+        self._seconds, self._clock = 0.0, time.perf_counter()
         if saved is not None:
             self._restore(saved)
 
     def play(self, on_pause: Callable[[], None] | None = None) -> Outcome:
-        """Play to the horizon. `on_pause` may take a `checkpoint`, and may raise to stop."""
+        """Play to the horizon. `on_pause` may take a `checkpoint`, or raise `StoppedError`."""
         kind: Any = type(self.world)
         kind.advance.entry(kind)  # Compiles before the clock starts.
         self._clock = time.perf_counter()
@@ -97,6 +104,19 @@ class Run:
         snapshots.restore(self.world, saved.values["world"], world, len(self.world.pulls))
         self._regret[:] = saved.arrays["regret"]
         self._seconds = float(saved.values["seconds"])
+
+
+def with_bases(problem: Problem, arrays: Arrays) -> Problem:
+    """The problem with the factorisations saved in `arrays`, if there are any.
+
+    A saved state only fits the very basis it was learned in, and a new factorisation can differ
+    from it with the number of BLAS threads.
+    """
+    features = problem.features
+    if bases := read_bases(arrays, len(features)):
+        problem = copy.copy(problem)
+        problem.features = assemble(np.asarray(features), features.labels, features.names, bases)
+    return problem
 
 
 def _fresh(policy: Any, name: str) -> Policy:

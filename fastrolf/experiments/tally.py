@@ -5,31 +5,33 @@ from typing import Any
 
 import numpy as np
 
+from fastrolf.experiments.progress import Progress
 from fastrolf.experiments.results import Result
 from fastrolf.experiments.running import checkpoints
-from fastrolf.experiments.runs import Outcome, Run
+from fastrolf.experiments.runs import Checkpoint, Outcome, Run
 from fastrolf.experiments.study import Study
 from fastrolf.policies.storage import stored_name
 from fastrolf.version import __version__
 
 
 class Tally:
-    """Hands out a study's runs and gathers their outcomes. Threads may share it."""
+    """Hands out a study's runs and gathers their outcomes, in memory. Threads may share it."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, progress: Progress) -> None:
         """Builds each policy once, so that bad options show before any time is spent."""
-        self.study = study
+        self.study, self.progress = study, progress
         self.lock = threading.RLock()
         self.ready = {number: Run(study, number) for number in range(len(study.makers))}
         self.result = _blank(study, list(self.ready.values()))
 
     def pending(self) -> list[int]:
         """The runs that have yet to finish."""
-        return np.flatnonzero(np.isnan(self.result.seconds.T)).tolist()
+        return np.isnan(self.result.seconds.T).ravel().nonzero()[0].tolist()
 
     def start(self, number: int) -> Run:
         """A run, for this process to play."""
-        return self.ready.pop(number, None) or Run(self.study, number)
+        ready, saved = self.ready.pop(number, None), self.saved(number)
+        return ready if ready is not None and saved is None else Run(self.study, number, saved)
 
     def finish(self, outcome: Outcome) -> None:
         """Enter a finished run. The order of entries doesn't affect the result."""
@@ -41,6 +43,18 @@ class Tally:
             result.seconds[which, repeat] = outcome.seconds
             if result.pulls is not None:
                 result.pulls[which] += outcome.pulls
+        self.progress.note(outcome.number, self.study.horizon)
+
+    def saved(self, number: int) -> Checkpoint | None:
+        """Where an earlier attempt at the study left this run."""
+        return None
+
+    def keep(self, checkpoint: Checkpoint) -> None:
+        """Store an unfinished run for a later attempt, if there is somewhere to store it."""
+
+    def close(self) -> None:
+        """End the attempt, finished or not."""
+        self.progress.close()
 
 
 def _blank(study: Study, first: list[Run]) -> Result:

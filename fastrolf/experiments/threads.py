@@ -6,13 +6,11 @@ import threading
 import time
 from collections.abc import Iterator
 
+from fastrolf.experiments.runs import Run, StoppedError
 from fastrolf.experiments.tally import Tally
 
 _GRACE = 0.7  # Seconds to wait for threads to stop. One that is still compiling stops by itself.
-
-
-class _StoppedError(Exception):
-    """Unwinds a thread whose study has failed or been interrupted."""
+_SHORT = 5000  # Rounds. Building a run holds the GIL, and up to here takes as long as playing it.
 
 
 def cores() -> int:
@@ -20,31 +18,60 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _work(tally: Tally, numbers: Iterator[int], stopping: list[bool]) -> None:
-    def on_pause() -> None:
-        if stopping:
-            raise _StoppedError
+class _Worker:
+    """Takes runs from a queue that threads share, until it is empty or they are stopped."""
 
-    for number in numbers:
-        tally.finish(tally.start(number).play(on_pause))
+    def __init__(self, tally: Tally, numbers: Iterator[int], checkpoint_every: float) -> None:
+        self.tally, self.numbers, self.checkpoint_every = tally, numbers, checkpoint_every
+        self.stopping = False
+
+    def work(self) -> None:
+        for number in self.numbers:
+            self._play(self.tally.start(number))
+
+    def _play(self, run: Run) -> None:
+        tally, due = self.tally, time.monotonic() + self.checkpoint_every
+
+        def on_pause() -> None:
+            nonlocal due
+            if self.stopping:
+                raise StoppedError
+            tally.progress.note(run.number, run.world.played)
+            if time.monotonic() >= due:
+                tally.keep(run.checkpoint())
+                due = time.monotonic() + self.checkpoint_every
+
+        try:
+            outcome = run.play(on_pause)
+        except (StoppedError, KeyboardInterrupt):
+            tally.keep(run.checkpoint())
+            raise
+        tally.finish(outcome)
 
 
-def play_in_threads(tally: Tally, workers: int | None) -> None:
+def play_in_threads(tally: Tally, workers: int | None, checkpoint_every: float) -> None:
     """Play the pending runs on `workers` threads, or on this one if one is enough."""
     pending = tally.pending()
-    numbers, stopping = iter(pending), list[bool]()
-    workers = min(len(pending), workers or cores())
-    if workers <= 1:
-        return _work(tally, numbers, stopping)
+    worker = _Worker(tally, iter(pending), checkpoint_every)
+    if workers is None and len(pending) > 1:
+        workers = cores()
+    if workers is None or min(workers, len(pending)) <= 1:
+        worker.work()
+    else:
+        _share(worker, min(workers, len(pending)))
+
+
+def _share(worker: _Worker, count: int) -> None:
     endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def work() -> None:
         try:
-            endings.put(_work(tally, numbers, stopping))  # type: ignore[func-returns-value]
+            worker.work()
+            endings.put(None)
         except BaseException as error:
             endings.put(error)
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(workers)]
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(count)]
     try:
         for thread in threads:
             thread.start()
@@ -52,7 +79,7 @@ def play_in_threads(tally: Tally, workers: int | None) -> None:
             if (error := endings.get()) is not None:
                 raise error
     finally:
-        stopping.append(True)
+        worker.stopping = True
         deadline = time.monotonic() + _GRACE
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join(max(deadline - time.monotonic(), 0))

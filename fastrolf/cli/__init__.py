@@ -1,0 +1,5 @@
+"""The `fastrolf` command."""
+
+from fastrolf.cli.program import main
+
+__all__ = ["main"]
