@@ -1,6 +1,6 @@
 """Compiled bandits for arms with features you can see and features you can't."""
 
-from fastrolf import kernels
+from fastrolf import kernels, scenarios, theory
 from fastrolf.archive import FormatError
 from fastrolf.experiments.results import Result
 from fastrolf.experiments.running import Trace, run
@@ -35,6 +35,8 @@ __all__ = [
     "load",
     "read_problem",
     "run",
+    "scenarios",
     "simulate",
+    "theory",
     "varying",
 ]

@@ -15,6 +15,11 @@ from fastrolf.kernels.worlds import NoisyWorld, World
 _DRAWS = 1  # The stream that problems are drawn from, apart from a policy's with the same seed.
 
 
+def draws(seed: checks.Seed) -> np.random.Generator:
+    """The generator that a random problem is drawn from."""
+    return checks.generator(seed, _DRAWS)
+
+
 class Problem:
     """K arms with fixed features and mean rewards.
 
@@ -63,7 +68,7 @@ class Problem:
         """
         arms, total = checks.table_size(arms, total)
         observed = checks.integer("observed", observed, 0, total)
-        rng = checks.generator(seed, _DRAWS)
+        rng = draws(seed)
         seen = rng.standard_normal((arms, observed))
         return cls._linear(seen, rng.standard_normal((arms, total - observed)), noise, rng)
 

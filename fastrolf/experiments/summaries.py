@@ -1,5 +1,6 @@
 """A result in words and figures."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,12 @@ def mean_and_margin(regret: Floats) -> tuple[Floats, Floats]:
 def figure(value: float) -> str:
     """A regret, to three digits or to the nearest whole number."""
     return f"{value:,.0f}" if 100 <= value < 1e15 else f"{value:.3g}"
+
+
+def aligned(columns: Iterable[Sequence[str]]) -> str:
+    """A table of text."""
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 
 
 def _printable(label: Any) -> str:
@@ -62,11 +69,10 @@ def summary(result: "Result") -> str:
     if settings["repeats"] > 1:
         header[1] += " ± 95% CI"
     columns = [column for column in zip(header, *map(_row, result), strict=True) if any(column[1:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     title = (
         f"{_count(problem['arms'], 'arm')}, {_count(problem['features'], 'feature')}, "
         f"noise {problem['noise']}{'' if problem['shared'] else ', drawn anew for each repeat'}; "
         f"{_count(settings['repeats'], 'repeat')} of {_count(settings['horizon'], 'round')}; "
         f"seed {settings['seed']}"
     )
-    return "\n".join([title, *("  ".join(row).rstrip() for row in zip(*padded, strict=True))])
+    return f"{title}\n{aligned(columns)}"
