@@ -110,3 +110,8 @@ def noise_level(noise: Any) -> float | str:
             raise ValueError(f'noise must be a standard deviation or "bernoulli", not {noise!r}')
         return noise
     return 0.0 if noise == 0 else between("noise", noise, 0, math.sqrt(LARGEST))
+
+
+def noise_scale(sigma: Any) -> float | None:
+    """A policy's `sigma`: a standard deviation, or None to learn it."""
+    return None if sigma is None else positive("sigma", sigma)

@@ -2,6 +2,7 @@
 
 from fastrolf.kernels.compiler import inline_kernel, kernel, vector_kernel
 from fastrolf.kernels.fields import Arm, Arms, Counts, Flags, Floats, Matrix, Size
+from fastrolf.kernels.gram_lasso import weighted_lasso
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.state import State
 from fastrolf.kernels.tournament import Tournament
@@ -20,4 +21,5 @@ __all__ = [
     "inline_kernel",
     "kernel",
     "vector_kernel",
+    "weighted_lasso",
 ]

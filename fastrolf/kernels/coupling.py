@@ -7,6 +7,7 @@ unmatched one are drawn ahead, and the rounds between them can be a streak.
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def ridge_phase_factor(arms: int, p: float) -> float:
 class CoupledState(PolicyState):
     """What the RoLF policies share. A subclass supplies the estimator, through `greedy`."""
 
-    carried = ("explored",)
+    carried: ClassVar[tuple[str, ...]] = ("explored",)
 
     p: float
     delta: float
@@ -75,7 +76,7 @@ class CoupledState(PolicyState):
             return 0.0
         if self.phase_factor == 0:
             return np.inf
-        start = confidence(len(self.counts), 1.0, self.delta)
+        start = confidence(len(self.counts) + len(self.row), 1.0, self.delta)
         return math.exp((self.explored / self.phase_factor - start) / 2)
 
     @kernel

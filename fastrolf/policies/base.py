@@ -16,6 +16,7 @@ from fastrolf.kernels import guards
 from fastrolf.kernels.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.kernels.rounds import PolicyState, settle
+from fastrolf.kernels.state import State
 from fastrolf.policies import storage
 from fastrolf.policies.handles import policy_type
 
@@ -319,14 +320,20 @@ def _present(state: PolicyState, features: ArrayLike | None) -> None:
         raise TypeError(guards.VARYING)
 
 
-def _inherit(new: PolicyState, old: PolicyState) -> None:
-    """Give a newly built state, which has more arms, the ledger and the clocks of `old`."""
-    for name in (*PolicyState.fields, *new.carried):
+def _carry(new: State, old: State, names: Iterable[str]) -> None:
+    for name in names:
         value, kind = getattr(old, name), old.fields[name].kind
-        if kind in ARRAYS:
+        if isinstance(value, State):
+            _carry(getattr(new, name), value, value.fields)
+        elif kind in ARRAYS:
             getattr(new, name)[: len(value)] = value
         elif kind is not Local:
             setattr(new, name, value)
+
+
+def _inherit(new: PolicyState, old: PolicyState) -> None:
+    """Give a newly built state, which has more arms, the ledger and the clocks of `old`."""
+    _carry(new, old, (*PolicyState.fields, *new.carried))
     new.recount()
     new.stale, new.unchanged = True, False
 

@@ -1,62 +1,47 @@
 """UCB(δ), which ignores the features."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import kernel
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.tournament import Tournament
+from fastrolf.kernels.compiler import inline_kernel
+from fastrolf.kernels.indices import IndexState
 from fastrolf.policies.base import Policy
 
 
-class UCBState(PolicyState):
+class UCBState(IndexState):
     width: float
-    tree: Tournament
 
-    def __init__(self, arms: int, rng: np.random.Generator, width: float) -> None:
-        super().__init__(arms, rng)
-        self.width, self.tree = width, Tournament(arms, rng)
+    def __init__(
+        self, arms: int, rng: np.random.Generator, sigma: float | None, delta: float
+    ) -> None:
+        super().__init__(arms, rng, sigma)
+        self.width = math.sqrt(-2 * math.log(delta))
 
-    @kernel
-    def index(self, arm: int) -> float:
-        if not self.enabled[arm]:
-            return -np.inf
-        return self.mean(arm) + self.width / np.sqrt(self.counts[arm])
-
-    @kernel
-    def choose(self) -> int:
-        if self.waiting:
-            return self.first_pass()
-        if self.stale:
-            for arm in range(len(self.counts)):
-                self.tree.put(arm, self.index(arm))
-            self.tree.rebuild()
-            self.stale = False
-        arm = self.tree.top()
-        if self.counts[arm]:
-            # Safe while the count at most doubles, if the mean stays above `low`.
-            low = self.tree.runner_up() - self.width / np.sqrt(2 * self.counts[arm])
-            if self.mean(arm) > low > -np.inf:
-                self.hold(arm, low, self.counts[arm] * (self.mean(arm) - low))
-                self.room = self.counts[arm]
-        return arm
-
-    @kernel
-    def learn(self, arm: int, count: int, total: float) -> None:
-        if not self.stale:
-            self.tree.set(arm, self.index(arm))
+    @inline_kernel
+    def bonus(self, count: int) -> float:
+        return self.width / math.sqrt(count)
 
 
 class UCB(Policy):
-    """Plays the largest ȳ + σ√(2·log(1/δ)/n)."""
+    """Tries each arm once, then plays the largest ȳ + σ√(2·log(1/δ)/n).
+
+    `sigma` is the standard deviation of the noise, and is learned if not given. The paper's
+    baseline is `sigma=1`.
+    """
 
     def __init__(
-        self, features: ArrayLike, *, sigma: float, delta: float = 1e-4, seed: checks.Seed = None
+        self,
+        features: ArrayLike,
+        *,
+        sigma: float | None = None,
+        delta: float = 1e-4,
+        seed: checks.Seed = None,
     ) -> None:
-        sigma, delta = checks.positive("sigma", sigma), checks.between("delta", delta, 0, 1)
+        sigma, delta = checks.noise_scale(sigma), checks.between("delta", delta, 0, 1)
         features = as_features(features)
-        width = sigma * np.sqrt(2 * np.log(1 / delta))
-        state = UCBState(len(features), checks.generator(seed), width)
+        state = UCBState(len(features), checks.generator(seed), sigma, delta)
         super().__init__(features, state, sigma=sigma, delta=delta)

@@ -1,0 +1,162 @@
+"""The solver behind `weighted_lasso`: coordinate descent on a growing working set.
+
+Descent is slow where columns are correlated. So whenever it has cost as much as a factorisation
+would, a Newton step solves the present support exactly. Inside the working set, variables are
+scaled to give the Gram matrix a unit diagonal.
+"""
+
+import math
+
+import numpy as np
+
+from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.errors import ConvergenceError
+from fastrolf.kernels.factors import divide, factorise, remove_variable
+from fastrolf.kernels.fields import Counts, Floats, Matrix
+from fastrolf.kernels.vectors import add_scaled, set_scaled
+
+TOLERANCE = 1e-10
+MOST_SWEEPS = 100_000
+_DAMPING = 1e-12  # Turns a singular support's Newton step into a long one along its null space.
+_FEWEST_NEW = 16
+
+
+@inline_kernel
+def _violation(residual: float, threshold: float, weight: float) -> float:
+    """How far one coordinate is from its optimality condition."""
+    if weight == 0:
+        return max(abs(residual) - threshold, 0.0)
+    return abs(residual - math.copysign(threshold, weight))
+
+
+@kernel
+def _newton(gram: Matrix, residual: Floats, thresholds: Floats, w: Floats) -> None:
+    """Move to the optimum for the present signs, dropping each variable that reaches zero."""
+    support, size = np.empty(len(w), np.int64), 0
+    for j in range(len(w)):
+        support[size] = j
+        size += w[j] != 0
+    factor, work = np.empty((size, size)), np.empty((4, size))
+    diagonal, gradient, step, moved = work[0], work[1], work[2], work[3]
+    for i in range(size):
+        j = support[i]
+        for k in range(i, size):
+            factor[i, k] = gram[j, support[k]]
+        factor[i, i] += _DAMPING
+        gradient[i], moved[i] = residual[j] - math.copysign(thresholds[j], w[j]), w[j]
+    if not factorise(factor, diagonal):
+        return
+    while True:
+        set_scaled(step, 1.0, gradient)
+        divide(factor, diagonal, step)
+        length, blocker = 1.0, -1
+        for i in range(size):
+            crosses = step[i] * w[support[i]] < 0 and abs(moved[i]) < length * abs(step[i])
+            if crosses and thresholds[support[i]] > 0:
+                length, blocker = abs(moved[i] / step[i]), i
+        add_scaled(moved, length, step)
+        if blocker < 0:
+            break
+        set_scaled(gradient, 1 - length, gradient)
+        moved[blocker] = 0.0
+        remove_variable(factor, diagonal, blocker, step)
+    for i in range(size):
+        add_scaled(residual, w[support[i]] - moved[i], gram[support[i]])
+        w[support[i]] = moved[i]
+
+
+@kernel
+def _descend(
+    gram: Matrix, residual: Floats, thresholds: Floats, w: Floats, goal: float, sweeps: int
+) -> int:
+    """Sweep until no coordinate moves by more than `goal`. Returns the sweeps that remain."""
+    work = 0.0
+    while sweeps > 0:
+        sweeps -= 1
+        largest, support = 0.0, 0
+        for j in range(len(w)):
+            target = w[j] + residual[j]
+            new = math.copysign(max(abs(target) - thresholds[j], 0.0), target)
+            support += new != 0
+            if new != w[j]:
+                largest = max(largest, abs(new - w[j]))
+                add_scaled(residual, w[j] - new, gram[j])
+                w[j] = new
+        if not largest > goal:
+            break
+        work += len(w)
+        if work > support * (3 + support / 6):
+            _newton(gram, residual, thresholds, w)
+            work = 0.0
+    return sweeps
+
+
+@kernel
+def _working_set(violations: Floats, worst: float, w: Floats, members: Counts) -> int:
+    """List the support, and about as many of the worst violators. Returns how many in all."""
+    size = 0
+    for j in range(len(w)):
+        members[size] = j
+        size += w[j] != 0
+    wanted, bar = max(size, _FEWEST_NEW), worst
+    for level in range(16):
+        bar, count = worst * (15 - level) / 16, 0
+        for j in range(len(w)):
+            count += (violations[j] > bar) & (w[j] == 0)
+        if count >= wanted:
+            break
+    size = 0
+    for j in range(len(w)):
+        members[size] = j
+        size += (w[j] != 0) | (violations[j] > bar)
+    return size
+
+
+@kernel
+def solve_lasso(
+    gram: Matrix, xty: Floats, penalties: Floats, w: Floats, tolerance: float, sweeps: int
+) -> None:
+    """Improve `w` in place until it passes `weighted_lasso`'s stopping rule. It checks no input."""
+    count = len(w)
+    work, members = np.empty((6, count)), np.empty(count, np.int64)
+    scales, residual, violations = work[0], work[1], work[2]
+    goal = 0.0
+    for j in range(count):
+        scales[j] = 1 / math.sqrt(gram[j, j]) if gram[j, j] > 0 else 0.0
+        goal = max(goal, tolerance * abs(xty[j]) * scales[j])
+    for j in range(count):
+        if scales[j] == 0 or goal == 0:
+            w[j] = 0.0
+    while True:
+        set_scaled(residual, 1.0, xty)  # From scratch, so that no rounding drift can pass the test.
+        for j in range(count):
+            if w[j] != 0:
+                add_scaled(residual, -w[j], gram[j])
+        worst, finite = 0.0, True
+        for j in range(count):
+            violations[j] = _violation(residual[j], penalties[j] / 2, w[j]) * scales[j]
+            worst = max(worst, violations[j])
+            finite &= abs(residual[j]) < np.inf
+        if finite and worst <= goal:
+            return
+        if sweeps <= 0 or not finite:
+            raise ConvergenceError(
+                "the Lasso didn't reach its tolerance: it needs more sweeps or a looser tolerance, "
+                "or has no minimum because gram is indefinite or xty is outside its range"
+            )
+        size = _working_set(violations, worst, w, members)
+        part = np.empty((size, size))
+        part_residual, thresholds, part_w = work[3, :size], work[4, :size], work[5, :size]
+        for i in range(size):
+            j = members[i]
+            for k in range(size):
+                part[i, k] = gram[j, members[k]] * scales[j] * scales[members[k]]
+            part_residual[i], thresholds[i] = residual[j] * scales[j], penalties[j] * scales[j] / 2
+            part_w[i] = w[j] / scales[j]
+        outside = 0.0
+        for j in range(count):
+            outside = max(outside, violations[j] if w[j] == 0 else 0.0)
+        aim = max(goal / 4, outside / 16)  # A support that may yet grow needs no exact solution.
+        sweeps = _descend(part, part_residual, thresholds, part_w, aim, sweeps)
+        for i in range(size):
+            w[members[i]] = part_w[i] * scales[members[i]] + 0.0  # Never −0.

@@ -1,0 +1,85 @@
+"""Linear Thompson sampling on the observed features."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastrolf import checks
+from fastrolf.features import as_features
+from fastrolf.kernels.compiler import kernel, nogil_kernel
+from fastrolf.kernels.fields import Floats
+from fastrolf.kernels.fixed_model import FixedModel
+from fastrolf.kernels.varying_model import VaryingModel
+from fastrolf.policies.base import Policy
+from fastrolf.policies.linear import LinearState, linear_options
+
+_DRAWS = 10_000
+
+
+class LinTSState(LinearState):
+    @kernel
+    def score(self, scale: float, out: Floats) -> None:
+        self.model.solve(self.rng, scale)
+        self.model.predict(self, out)
+
+    @kernel
+    def choose(self) -> int:
+        drawn = self.rank() and self.available > 1
+        self.chance = np.nan if drawn else 1.0 / self.leaders.count
+        return self.leaders.draw(self.rng)
+
+    @nogil_kernel
+    def _tally(self, draws: int, wins: Floats) -> None:
+        for _ in range(draws):
+            self.rank()
+            for i in range(self.leaders.count):
+                wins[self.leaders.arms[i]] += 1 / self.leaders.count
+
+    def law(self) -> Floats:
+        if not self.rank():
+            return self.leaders.law()
+        wins = self.enabled / self.available  # One draw's worth, so that no propensity is 0.
+        self._tally(_DRAWS, wins)
+        return wins / wins.sum()
+
+
+class FixedLinTSState(LinTSState):
+    model: FixedModel
+
+
+class VaryingLinTSState(LinTSState):
+    carried = ("model",)
+    model: VaryingModel
+
+
+class LinTS(Policy):
+    """Plays the largest xᵀθ̃, with θ̃ drawn from N(θ, α²σ²V⁻¹) for ridge regression's θ and V.
+
+    `features` may be `varying(arms, dim)`. `sigma` is learned if not given, and `standardize`
+    adds an unpenalised intercept and puts the columns on one scale. Ties are broken afresh at
+    random. `probabilities` is estimated from 10,000 draws.
+
+    The paper's baseline is `alpha="paper", sigma=0.1, ridge=0.6, standardize=False`, where α is
+    √(48·d·log(1/δ)).
+    """
+
+    def __init__(
+        self,
+        features: ArrayLike,
+        *,
+        alpha: float | Literal["paper"] = 1.0,
+        sigma: float | None = None,
+        ridge: float = 0.1,
+        delta: float = 1e-4,
+        standardize: bool = True,
+        seed: checks.Seed = None,
+    ) -> None:
+        options = linear_options(alpha, sigma, ridge, delta, standardize)
+        features = as_features(features)
+        if alpha == "paper":
+            alpha = math.sqrt(-48 * features.shape[1] * math.log(delta))
+        kind = VaryingLinTSState if features.varying else FixedLinTSState
+        state = kind(features, checks.generator(seed), alpha, options)
+        super().__init__(features, state, **options)
