@@ -136,5 +136,8 @@ inline_kernel = _decorator(forceinline=True)
 vector_kernel = _decorator(fastmath={"reassoc", "contract"})
 """For a short loop whose sum may be reordered to use vector units. NaN checks still work."""
 
+scan_kernel = _decorator(fastmath={"nnan", "nsz"})
+"""For a loop that takes a maximum, by `larger`, on vector units. It must meet no NaN."""
+
 nogil_kernel = _decorator(nogil=True)
 """For a long loop, which lets other Python threads run."""

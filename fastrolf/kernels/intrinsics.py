@@ -90,3 +90,13 @@ def magnitude_bits(typingctx: Any, value: Any) -> Any:
         return builder.and_(builder.bitcast(values[0], _WORD), _WORD(2**63 - 1))
 
     return types.int64(types.float64), emit
+
+
+@intrinsic
+def larger(typingctx: Any, left: Any, right: Any) -> Any:
+    """`left if left > right else right`. Unlike `max`, it vectorises and needs no compiling."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return types.float64(types.float64, types.float64), emit

@@ -3,7 +3,7 @@
 Each sweep takes the coordinate step, a soft threshold, for every arm in view, given the core;
 the core is then solved exactly for the signs that result. (Stepping through the coordinates one
 by one stalls once one arm's count dwarfs the others.) It stops when every optimality condition
-holds. Arms with no reward get a tiny weight that ties them to their own last estimate: a
+holds. Arms with no reward get a tiny weight that tethers them to their own last estimate: a
 proximal step, which vanishes at the solution and picks one optimum where there are many.
 """
 
@@ -11,22 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from fastrolf.basis import reflector
-from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel, scan_kernel
 from fastrolf.kernels.fields import Arms, Floats, Matrix
+from fastrolf.kernels.intrinsics import larger
 from fastrolf.kernels.lasso_core import LassoCore, Point
 from fastrolf.kernels.lazy import LazyState
-from fastrolf.kernels.vectors import add_scaled, combine, distance, dot, set_scaled
+from fastrolf.kernels.shortlist import LENGTH, SIGN, TOTAL, WEIGHT
+from fastrolf.kernels.vectors import add_scaled, combine_both, distance, dot, set_scaled
 
+PIVOT = 2.0  # In place of a sign: a pivot arm has no coefficient of its own.
 _PENALTY = 0.25  # The default λ₁, in standard deviations of the rewards.
 
 
 @inline_kernel
 def coordinate(force: float, weight: float, sign: float, bound: float) -> tuple[float, float]:
     """(w_a, z_a) on the piece where w_a has this sign. `force` is S_a − n_a·q_aᵀβ − q_aᵀα."""
-    if sign == 0:
-        return 0.0, force
-    return (force - sign * bound) / weight, sign * bound
+    z = force if sign == 0 else sign * bound
+    return (force - z) / weight, z
 
 
 @inline_kernel
@@ -35,15 +36,25 @@ def slack(force: float, sign: float, bound: float) -> float:
     return bound - abs(force) if sign == 0 else sign * force - bound
 
 
+@inline_kernel
+def _closing(
+    force: float, rate: float, sign: float, bound: float, growth: float, rounding: float
+) -> tuple[float, float]:
+    """The reciprocals of the longest steps back and forth that keep a coefficient on its piece."""
+    side, facing = (1.0, 1.0) if sign == 0 else (sign, -1.0)
+    near = facing * (side * rate - growth) / (larger(facing * (bound - side * force), 0) + rounding)
+    far = (sign == 0) * (-rate - growth) / (larger(bound + force, 0) + rounding)
+    return larger(-near, -far), larger(near, far)
+
+
 class LassoState(LazyState):
     """RoLF-Lasso where λ₂ = λ₁/p, for then Eq. 11 returns the solution of Eq. 8 unchanged."""
 
     penalty: float  # A constant λ₁, or 0 for the default.
     bound: float  # λ₁/2, the bound on the dual variables.
     tether: float  # The weight of an arm with no reward.
+    resum: bool  # g and h must be computed afresh.
     pivots: Arms
-    places: Arms  # Each arm's position among the pivots, or −1.
-    signs: Floats  # Of each arm's coefficient, and of θ.
     theta_signs: Floats
     core: LassoCore
     point: Point
@@ -52,13 +63,13 @@ class LassoState(LazyState):
     stiffness: float  # How far α tends to drift for each unit that β does.
     forces: Floats  # By slot, with θ after the arms: S_a − n_a·q_aᵀβ − q_aᵀα,
     slacks: Floats  # its distance from the edge of its piece,
-    pulls: Floats  # and its rate of change along `direction`.
-    levels: Floats
+    rates: Floats  # and its rate of change along `direction`.
 
     def __init__(
         self,
         vectors: Matrix,
         pivots: Arms,
+        reflector: tuple[Matrix, Matrix],
         penalty: float,
         rng: np.random.Generator,
         centred: bool,
@@ -67,18 +78,17 @@ class LassoState(LazyState):
     ) -> None:
         super().__init__(vectors, rng, centred, roomy, *coupling)
         arms, rank = vectors.shape
-        self.penalty, self.stiffness = penalty, 1.0
-        self.pivots, self.places, self.signs = pivots, np.full(arms, -1), np.zeros(arms)
-        self.places[pivots] = np.arange(rank)
-        self.forces, self.slacks, self.pulls, self.levels = np.zeros((4, arms + rank))
+        self.pivots, self.penalty, self.stiffness = pivots, penalty, 1.0
+        self.shortlist.facts[SIGN, pivots] = PIVOT
+        self.forces, self.slacks, self.rates = np.zeros((3, arms + rank))
         self.theta_signs, self.anchor = np.zeros(rank), np.zeros(2 * rank)
-        self.core = LassoCore(vectors[pivots], *reflector(vectors, pivots))
+        self.core = LassoCore(vectors[pivots], *reflector)
         self.point, self.direction = Point(rank), Point(rank)
 
-    @inline_kernel
+    @kernel
     def magnitude(self) -> float:
         """The size of a typical estimate."""
-        return self.scale() + abs(self.offset() + self.grand_sum / max(self.received, 1))
+        return self.scale() + abs(self.offset() + self.grand_sum / larger(self.received, 1))
 
     @inline_kernel
     def is_free(self, j: int) -> bool:
@@ -86,44 +96,47 @@ class LassoState(LazyState):
         return self.centred and j == 0
 
     @kernel
+    def _place(self, arm: int) -> int:
+        """The arm's position among the pivots, or −1."""
+        for i in range(len(self.pivots)):
+            if self.pivots[i] == arm:
+                return i
+        return -1
+
+    @kernel
     def set_bound(self, bound: float) -> None:
         """Take up a new λ₁/2. The sums g and h must then be corrected, or recomputed."""
         self.bound, rank = bound, len(self.pivots)
-        for j in range(rank):
-            self.point.targets[rank + j] = self.theta_signs[j] * bound
+        set_scaled(self.point.targets[rank:], bound, self.theta_signs)
         # Light enough not to matter, but not so light that rounding in the heavy arms swamps it.
-        tether = max(1e-5 * min(1.0, bound / self.magnitude()), 1e-9, 1e-13 * self.received)
-        tether = min(tether, 0.1)
+        tether = 1e-5 * bound / larger(bound, self.magnitude())
+        tether = -larger(-0.1, -larger(tether, larger(1e-9, 1e-13 * self.received)))
         if not self.tether / 16 < tether < self.tether * 16:
             self.tether = tether
-            self.built &= self.tried == len(self.counts) and self.backlog == 0
+            self.built &= self.tried == len(self.counts)
         self.core.inverse.valid &= self.backlog <= rank
 
     @kernel
     def prepare(self) -> None:
-        spread = self.measured or 1e-7 * self.magnitude()
-        bound = (self.penalty or _PENALTY * spread) / 2
+        spread = self.measured if self.measured > 0 else 1e-7 * self.magnitude()
+        bound = (self.penalty if self.penalty > 0 else _PENALTY * spread) / 2
         if bound != self.bound:
-            self.anchored, self.age = False, max(self.age, 2**50)
+            self.anchored, self.resum = False, True
         self.set_bound(bound)
 
-    @inline_kernel
-    def _force(self, arm: int, weight: float, total: float) -> float:
-        features = self.shortlist.vectors[arm]
-        return total - weight * dot(features, self.point.primal) - dot(features, self.point.dual)
-
     @kernel
-    def count_sign(self, arm: int, sign: float, weight: float) -> None:
-        """Hear that an arm of this weight joins those with this sign, or leaves the opposite."""
+    def count_sign(self, arm: int, sign: float, weight: float, change: int) -> None:
+        """Hear that an arm of this weight and sign has come (+1) or gone (−1)."""
 
     @kernel
     def _move(self, arm: int, sign: float, weight: float, total: float) -> None:
         """Give an arm a new sign, or new data. Either is a rank-one change to the core."""
-        features, rank = self.shortlist.vectors[arm], len(self.pivots)
-        old_sign, old_weight = self.signs[arm], self.weights[arm]
-        force = self._force(arm, old_weight, self.totals[arm])
+        features, facts = self.shortlist.vectors[arm], self.shortlist.facts
+        old_sign, old_weight, rank = facts[SIGN, arm], facts[WEIGHT, arm], len(features)
+        base, pull = dot(features, self.point.primal), dot(features, self.point.dual)
+        force = facts[TOTAL, arm] - old_weight * base - pull
         old_w, old_z = coordinate(force, old_weight, old_sign, self.bound)
-        w, z = coordinate(self._force(arm, weight, total), weight, sign, self.bound)
+        w, z = coordinate(total - weight * base - pull, weight, sign, self.bound)
         add_scaled(self.point.primal[rank:], w - old_w, features)
         add_scaled(self.point.dual[rank:], z - old_z, features)
         if sign != old_sign:
@@ -133,18 +146,21 @@ class LassoState(LazyState):
             self.core.bend(features, 0.0, old_weight - weight, 1.0, 0.0)
         else:
             self.core.bend(features, (weight - old_weight) / (weight * old_weight), 0.0, 0.0, 1.0)
-        self.count_sign(arm, -old_sign, old_weight)
-        self.count_sign(arm, sign, weight)
-        self.signs[arm] = sign
+        self.count_sign(arm, old_sign, old_weight, -1)
+        self.count_sign(arm, sign, weight, 1)
+        facts[SIGN, arm] = sign
+        self.shortlist.sync(arm)
 
     @kernel
     def absorb(self, arm: int, weight: float, total: float) -> None:
-        place = self.places[arm]
-        if 0 <= place < len(self.pivots):
+        sign = self.shortlist.facts[SIGN, arm]
+        if sign != PIVOT:
+            self._move(arm, sign, weight, total)
+            return
+        place = self._place(arm)
+        if place >= 0:
             self.core.rewrite(place, weight, 1.0)
             self.point.targets[place] = total
-        else:
-            self._move(arm, self.signs[arm], weight, total)
 
     @kernel
     def _sign_theta(self, j: int, sign: float) -> None:
@@ -157,21 +173,22 @@ class LassoState(LazyState):
         """Begin at β = α = 0, with the signs that each arm would have there."""
         self.core.clear()
         self.point.clear()
+        facts = self.shortlist.facts
         for arm in range(len(self.counts)):
-            weight = self.weights[arm] = max(self.weights[arm], self.tether)
-            total, features = self.totals[arm], self.shortlist.vectors[arm]
-            if self.places[arm] >= 0:
+            weight = facts[WEIGHT, arm] = larger(facts[WEIGHT, arm], self.tether)
+            total, features = facts[TOTAL, arm], self.shortlist.vectors[arm]
+            if facts[SIGN, arm] == PIVOT:
                 self.absorb(arm, weight, total)
             elif abs(total) > self.bound:
-                self.signs[arm] = 1.0 if total > 0 else -1.0
+                facts[SIGN, arm] = 1.0 if total > 0 else -1.0
                 self.core.bend(features, -1.0, 0.0, 1.0, 1 / weight)
-                self.count_sign(arm, self.signs[arm], weight)
+                self.count_sign(arm, facts[SIGN, arm], weight, 1)
             else:
-                self.signs[arm] = 0.0
+                facts[SIGN, arm] = 0.0
                 self.core.bend(features, 0.0, -1.0, weight, 1.0)
         for j in range(len(self.pivots)):
             self._sign_theta(j, 0.0)
-        self.age = max(self.age, 2**50)
+        self.resum = True
 
     @kernel
     def rebuild(self) -> None:
@@ -180,93 +197,88 @@ class LassoState(LazyState):
     @kernel
     def _sweep(self, precision: float) -> int:
         """Evaluate the view at the core's solution. Returns how many coefficients have strayed."""
-        shown, forces, values, slacks = (
-            self.shortlist.shown(),
-            self.forces,
-            self.values,
-            self.slacks,
-        )
-        weights, totals, signs, places = self.weights, self.totals, self.signs, self.places
-        bound, rank, strays = self.bound, len(self.pivots), 0
-        self.shortlist.project(self.point.primal, values)
-        self.shortlist.project(self.point.dual, forces)
-        for slot in range(len(shown)):
-            arm = shown[slot]
-            weight, total, sign = weights[arm], totals[arm], signs[arm]
+        shortlist, point, bound, strays = self.shortlist, self.point, self.bound, 0
+        facts, slots, rank = shortlist.shown(), shortlist.length(), len(self.pivots)
+        forces, values, slacks, magnitude = self.forces, self.values, self.slacks, self.magnitude()
+        shortlist.project_both(point.primal, point.dual, values, forces)
+        for slot in range(slots):
+            weight, total, sign = facts[WEIGHT, slot], facts[TOTAL, slot], facts[SIGN, slot]
             force = forces[slot] = total - weight * values[slot] - forces[slot]
             values[slot] += coordinate(force, weight, sign, bound)[0]
             room = slack(force, sign, bound) + precision * (bound + abs(total))
-            if places[arm] >= 0:
-                values[slot], room = self.point.primal_ends[min(places[arm], rank - 1)], bound
-            slacks[slot] = room
-            strays += room < 0
+            slacks[slot] = room = bound if sign == PIVOT else room
+            strays += not room >= 0
         for j in range(rank):
-            slot, sign = len(shown) + j, self.theta_signs[j]
-            force = self.point.primal_ends[rank + j] + self.point.dual_ends[rank + j]
+            values[shortlist.slot(self.pivots[j])] = point.primal_ends[j]
+            slot, sign = slots + j, self.theta_signs[j]
+            force = point.primal_ends[rank + j] + point.dual_ends[rank + j]
             forces[slot] = force = 0.0 if self.is_free(j) else force
-            slacks[slot] = slack(force, sign, bound) + precision * (
-                bound + abs(sign) * self.magnitude()
-            )
+            slacks[slot] = slack(force, sign, bound) + precision * (bound + abs(sign) * magnitude)
             strays += slacks[slot] < 0
         return strays
 
-    @inline_kernel
+    @kernel
     def _sign(self, slot: int) -> float:
-        shown = self.shortlist.shown()
-        return self.signs[shown[slot]] if slot < len(shown) else self.theta_signs[slot - len(shown)]
+        slots = self.shortlist.length()
+        return (
+            self.shortlist.shown()[SIGN, slot] if slot < slots else self.theta_signs[slot - slots]
+        )
 
     @kernel
     def _flip(self, slot: int) -> None:
         """Move a stray coefficient to the next piece."""
-        shown = self.shortlist.shown()
-        sign = np.sign(self.forces[slot]) if self._sign(slot) == 0 else 0.0
-        if slot < len(shown):
-            self._move(shown[slot], sign, self.weights[shown[slot]], self.totals[shown[slot]])
+        facts, slots = self.shortlist.shown(), self.shortlist.length()
+        sign = (1.0 if self.forces[slot] > 0 else -1.0) if self._sign(slot) == 0 else 0.0
+        if slot < slots:
+            self._move(self.shortlist.arm(slot), sign, facts[WEIGHT, slot], facts[TOTAL, slot])
         else:
-            self._sign_theta(slot - len(shown), sign)
+            self._sign_theta(slot - slots, sign)
 
     @kernel
-    def _descend(self, slots: int) -> bool:
+    def _descend(self, levels: Floats) -> bool:
         """One step of Lawson and Hanson's active-set method, which can't cycle.
 
         `levels` is a point with valid signs. Move it toward the last sweep's, and stop where a
         coefficient reaches zero. True if it got all the way, so that strays at zero may leave it.
         """
-        levels, slacks, step = self.levels, self.slacks, 2.0
-        for slot in range(slots):
+        slacks, step = self.slacks, 1.0
+        for slot in range(len(levels)):
             if slacks[slot] < 0 and self._sign(slot) != 0:
-                step = min(step, levels[slot] / (levels[slot] - slacks[slot]))
-        for slot in range(slots):
+                step = -larger(-step, levels[slot] / (slacks[slot] - levels[slot]))
+        arrived = True
+        for slot in range(len(levels)):
             level, room = levels[slot], slacks[slot]
             if self._sign(slot) == 0:
                 levels[slot] = 0.0
             elif room < 0 and level / (level - room) <= step:
                 self._flip(slot)
+                arrived = False
             else:
-                levels[slot] = max(level + min(step, 1.0) * (room - level), 0.0)
-        return step > 1
+                levels[slot] = larger(level + step * (room - level), 0.0)
+        return arrived
 
     @kernel
-    def _recompute_sums(self, retether: bool) -> float:
+    def _resum(self, retether: bool) -> float:
         """Compute g and h afresh from all arms.
 
         To `retether` is first to move each tether to its arm's estimate. Returns the largest force
         that one exerted.
         """
-        rank, largest = len(self.pivots), 0.0
-        for arm in range(len(self.counts)):
-            weight, place = self.weights[arm], self.places[arm]
-            if retether and self.counts[arm] == 0:
-                pull = weight * self.values[arm] - self.totals[arm]
-                self.totals[arm] += pull
-                self.forces[arm] += pull
-                largest = max(largest, abs(pull))
-            w, z = coordinate(self.forces[arm], weight, self.signs[arm], self.bound)
-            self.slopes[arm], self.pulls[arm] = (w, z) if place < 0 else (0.0, 0.0)
+        facts, rank, largest = self.shortlist.facts, len(self.pivots), 0.0
+        forces, w, z, bound = self.forces, self.slopes, self.rates, self.bound
+        for arm in range(len(w) * retether):
+            if self.counts[arm] == 0:
+                pull = facts[WEIGHT, arm] * self.values[arm] - facts[TOTAL, arm]
+                facts[TOTAL, arm] += pull
+                forces[arm] += pull
+                largest = larger(largest, abs(pull))
+        for arm in range(len(w)):
+            w[arm], z[arm] = coordinate(forces[arm], facts[WEIGHT, arm], facts[SIGN, arm], bound)
         for i in range(rank):
-            self.point.targets[i] = self.totals[self.pivots[i]]
-        combine(self.slopes, self.shortlist.vectors, self.point.primal[rank:])
-        combine(self.pulls, self.shortlist.vectors, self.point.dual[rank:])
+            pivot = self.pivots[i]
+            self.point.targets[i], w[pivot], z[pivot] = facts[TOTAL, pivot], 0.0, 0.0
+        combine_both(w, z, self.shortlist.vectors, self.point.primal[rank:], self.point.dual[rank:])
+        self.resum, self.age = False, 0
         return largest
 
     @kernel
@@ -276,37 +288,38 @@ class LassoState(LazyState):
         Flipping every stray at once usually ends in a sweep or two. Where that stops helping,
         `_descend` takes over.
         """
-        rank, whole = len(self.pivots), self.shortlist.whole
-        slots = len(self.shortlist.shown()) + rank
-        check, pull_limit = whole and self.age > 4096, 0.0 if self.age >= 2**60 else 1e-6
-        fewest, setbacks, precision = slots + 1, 0, 1e-13
-        if check:
+        rank, whole, slacks = len(self.pivots), self.shortlist.whole, self.slacks
+        slots, tethered = self.shortlist.length() + rank, self.tried < len(self.counts)
+        fewest, setbacks, precision, check = slots + 1, 0, 1e-13, self.exact
+        if whole and (self.resum or self.age > 4096):
             self._sweep(precision)
-            self._recompute_sums(False)
+            self._resum(False)
+            check |= tethered
         for _ in range(2000 + 100 * rank if whole else 100):
-            if not self.core.solve(self.point, self.magnitude(), self.bound):
+            accuracy = 1e-13 if self.exact or tethered else 1e-11
+            if not self.core.solve(self.point, accuracy, self.magnitude(), self.bound):
                 return False
             strays = self._sweep(precision)
             if strays == 0:
                 if not check:
                     return True
-                limit = max(pull_limit * self.bound, precision * (self.magnitude() + self.bound))
-                check, self.age = self._recompute_sums(True) > limit, 0
+                limit = precision * (self.magnitude() + self.bound)
+                check = self._resum(True) > limit + (not self.exact) * 1e-6 * self.bound
                 fewest, setbacks = slots + 1, 0
             else:
                 self.core.inverse.valid &= strays <= 2 * rank
                 if setbacks < 3:
                     setbacks += strays >= fewest
-                    fewest = min(fewest, strays)
-                    if setbacks == 3:
-                        set_scaled(self.levels, 0.0, self.levels[:slots])
-                if setbacks == 3 and not self._descend(slots):
+                    fewest = strays if strays < fewest else fewest
+                    for slot in range(slots * (setbacks == 3)):
+                        self.rates[slot] = 0.0
+                if setbacks == 3 and not self._descend(self.rates[:slots]):
                     continue
                 for slot in range(slots):
-                    if self.slacks[slot] < 0:
+                    if slacks[slot] < 0:
                         self._flip(slot)
             # Rounding can keep a coefficient on the very edge of a piece flipping back and forth.
-            precision = min(1.2 * precision, 1e-7)
+            precision *= 1.2 if precision < 1e-7 else 1.0
         return False
 
     @kernel
@@ -316,15 +329,15 @@ class LassoState(LazyState):
     @kernel
     def core_drift(self, reset: bool) -> float:
         """The larger of β's drift and α's, in β's units."""
-        rank = len(self.pivots)
-        beta, alpha = self.point.primal[:rank], self.point.dual[:rank]
-        moved, pushed = distance(self.anchor[:rank], beta), distance(self.anchor[rank:], alpha)
+        rank, point = len(self.pivots), self.point
+        beta, alpha = self.anchor[:rank], self.anchor[rank:]
+        moved, pushed = distance(beta, point.primal), distance(alpha, point.dual)
         if not reset:
-            return max(moved, pushed / self.stiffness)
-        if moved > 0 and pushed > 0:
-            self.stiffness = min(max(np.sqrt(self.stiffness * pushed / moved), 1e-2), 1e9)
-        set_scaled(self.anchor, 1.0, beta)
-        set_scaled(self.anchor[rank:], 1.0, alpha)
+            return larger(moved, pushed / self.stiffness)
+        if 1e-3 * moved < pushed < 1e12 * moved:
+            self.stiffness = np.sqrt(self.stiffness * pushed / moved)
+        set_scaled(beta, 1.0, point.primal[:rank])
+        set_scaled(alpha, 1.0, point.dual[:rank])
         return 0.0
 
     @kernel
@@ -332,64 +345,55 @@ class LassoState(LazyState):
         return self.core_drift(reset)
 
     @inline_kernel
-    def exposure_given(self, arm: int, room: float) -> tuple[float, float]:
+    def exposure_given(self, facts: Matrix, slot: int, room: float) -> tuple[float, float]:
         """`exposure`, for an arm whose force can move by `room`. Pivots are always listed."""
-        length, weight = self.lengths[arm], self.weights[arm]
-        reach = length if self.signs[arm] == 0 else length * self.stiffness / weight
-        return reach, room / (length * (weight + self.stiffness)) if self.places[arm] < 0 else 0.0
+        length, weight, sign = facts[LENGTH, slot], facts[WEIGHT, slot], facts[SIGN, slot]
+        reach = length if sign == 0 else length * self.stiffness / weight
+        return reach, 0.0 if sign == PIVOT else room / (length * (weight + self.stiffness))
 
     @inline_kernel
-    def exposure(self, slot: int, arm: int) -> tuple[float, float]:
-        return self.exposure_given(arm, slack(self.forces[slot], self.signs[arm], self.bound))
+    def exposure(self, facts: Matrix, slot: int) -> tuple[float, float]:
+        room = slack(self.forces[slot], facts[SIGN, slot], self.bound)
+        return self.exposure_given(facts, slot, room)
 
-    @kernel
+    @scan_kernel
     def follow(self, pushed: int, push: float, growth: float) -> tuple[float, float, float]:
         """`respond`, as one slot's sum grows at the rate `push`, and the bound at `growth`.
 
         `direction` must hold what those add directly to g, h and the targets.
         """
-        rank, direction, shown = len(self.pivots), self.direction, self.shortlist.shown()
-        if not self.core.solve(direction, 0.0, push + growth):
+        shortlist, direction, rank = self.shortlist, self.direction, len(self.pivots)
+        if not self.core.solve(direction, 1e-11, 0.0, push + growth):
             return 0.0, np.inf, np.inf
-        slopes, pulls, forces, bound = self.slopes, self.pulls, self.forces, self.bound
-        weights, totals, signs, places = self.weights, self.totals, self.signs, self.places
-        self.shortlist.project(direction.primal, slopes)
-        self.shortlist.project(direction.dual, pulls)
-        pulls[pushed] -= push
+        slopes, rates, forces, bound = self.slopes, self.rates, self.forces, self.bound
+        facts, slots = shortlist.listed_facts, shortlist.length()
+        shortlist.project_both(direction.primal, direction.dual, slopes, rates)
+        rates[pushed] -= push
         down = up = 0.0
-        for slot in range(len(shown) + rank):
-            if slot < len(shown):
-                arm = shown[slot]
-                if places[arm] >= 0:
-                    slopes[slot] = direction.primal_ends[min(places[arm], 2 * rank - 1)]
-                    continue
-                sign, force, size = signs[arm], forces[slot], bound + abs(totals[arm])
-                rate = pulls[slot] = -weights[arm] * slopes[slot] - pulls[slot]
-                slopes[slot] += coordinate(rate, weights[arm], sign, growth)[0]
-            else:
-                j = slot - len(shown)
-                if self.is_free(j):
-                    continue
-                sign, force, size = self.theta_signs[j], forces[slot], bound
-                rate = direction.dual_ends[rank + j] + direction.primal_ends[rank + j]
-            for side in (-1.0, 1.0):
-                if sign != -side:
-                    facing = 1.0 if sign == 0 else -1.0
-                    room = max(facing * (bound - side * force), 0.0) + 1e-12 * size
-                    closing = facing * (side * rate - growth) / room
-                    down, up = max(down, -closing), max(up, closing)
+        for slot in range(slots):
+            weight, sign = facts[WEIGHT, slot], facts[SIGN, slot]
+            rates[slot] = rate = (sign != PIVOT) * (-weight * slopes[slot] - rates[slot])
+            slopes[slot] += coordinate(rate, weight, sign, growth)[0]
+            rounding = np.inf if sign == PIVOT else 1e-12 * (bound + abs(facts[TOTAL, slot]))
+            back, forth = _closing(forces[slot], rate, sign, bound, growth, rounding)
+            down, up = larger(down, back), larger(up, forth)
+        for j in range(rank):
+            slopes[shortlist.slot(self.pivots[j])] = direction.primal_ends[j]
+            rate = direction.dual_ends[rank + j] + direction.primal_ends[rank + j]
+            sign, rounding = self.theta_signs[j], np.inf if self.is_free(j) else 1e-12 * bound
+            back, forth = _closing(forces[slots + j], rate, sign, bound, growth, rounding)
+            down, up = larger(down, back), larger(up, forth)
         beta, alpha = direction.primal[:rank], direction.dual[:rank]
-        speed = max(np.sqrt(dot(beta, beta)), np.sqrt(dot(alpha, alpha)) / self.stiffness)
-        return speed, down, up
+        return np.sqrt(larger(dot(beta, beta), dot(alpha, alpha) / self.stiffness**2)), down, up
 
     @kernel
     def respond(self, slot: int) -> tuple[float, float, float]:
-        arm, rank, direction = self.shortlist.members[slot], len(self.pivots), self.direction
-        direction.clear()
-        if 0 <= self.places[arm] < rank:
-            direction.targets[self.places[arm]] = 1.0
-        else:
-            w, z = coordinate(1.0, self.weights[arm], self.signs[arm], 0.0)
-            add_scaled(direction.primal[rank:], w, self.shortlist.vectors[arm])
-            add_scaled(direction.dual[rank:], z, self.shortlist.vectors[arm])
+        arm, facts, rank = self.shortlist.arm(slot), self.shortlist.facts, len(self.pivots)
+        self.direction.clear()
+        if facts[SIGN, arm] != PIVOT:
+            w, z = coordinate(1.0, facts[WEIGHT, arm], facts[SIGN, arm], 0.0)
+            add_scaled(self.direction.primal[rank:], w, self.shortlist.vectors[arm])
+            add_scaled(self.direction.dual[rank:], z, self.shortlist.vectors[arm])
+        elif self._place(arm) >= 0:
+            self.direction.targets[self._place(arm)] = 1.0
         return self.follow(slot, 1.0, 0.0)

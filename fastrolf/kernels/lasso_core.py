@@ -16,7 +16,9 @@ from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.fields import Floats, Matrix
 from fastrolf.kernels.inverse import Inverse
 from fastrolf.kernels.state import State
-from fastrolf.kernels.vectors import add_outer, add_scaled, combine, dot, multiply, set_scaled
+from fastrolf.kernels.vectors import add_outer, add_scaled, combine, combine_both, dot, multiply
+
+_NEGLIGIBLE = 1e-11
 
 
 class Point(State):
@@ -43,13 +45,14 @@ class Point(State):
 class LassoCore(State):
     """Equation i is  on_primal[i]·primal_ends[i] + on_dual[i]·dual_ends[i] = targets[i]."""
 
-    frame: Matrix
+    frame: Matrix  # Transposed.
     on_primal: Floats
     on_dual: Floats
     primal_rates: Matrix  # ∂g/∂(β, α): two weighted Gram matrices of the arms with w ≠ 0.
     dual_rates: Matrix  # ∂h/∂(β, α): the same for those with w = 0.
     inverse: Inverse  # Of the equations' Jacobian in (β, α).
     work: Matrix
+    residual: Floats
     column: Floats
     row: Floats
     spare: Floats
@@ -58,9 +61,11 @@ class LassoCore(State):
         """`turn` and `mixing` are the reflector's O and C."""
         rank = len(mixing)
         self.frame, self.work = np.zeros((2, 2 * rank, 2 * rank))
-        self.frame[:rank, :rank], self.frame[:rank, rank:] = pivot_rows, -turn @ mixing
-        self.frame[rank:, :rank], self.frame[rank:, rank:] = np.eye(rank), mixing
-        self.on_primal, self.on_dual, self.column, self.row, self.spare = np.zeros((5, 2 * rank))
+        frame = self.frame.T
+        frame[:rank, :rank], frame[:rank, rank:] = pivot_rows, -turn @ mixing
+        frame[rank:, :rank], frame[rank:, rank:] = np.eye(rank), mixing
+        self.on_primal, self.on_dual, self.residual = np.zeros((3, 2 * rank))
+        self.column, self.row, self.spare = np.zeros((3, 2 * rank))
         self.primal_rates, self.dual_rates = np.zeros((2, rank, 2 * rank))
         self.inverse = Inverse(2 * rank)
 
@@ -82,22 +87,23 @@ class LassoCore(State):
             add_outer(self.primal_rates, w, features, row)
         if z != 0:
             add_outer(self.dual_rates, z, features, row)
-        if self.inverse.valid:
-            for i in range(rank):
-                self.spare[i], self.spare[rank + i] = 0.0, features[i]
-            multiply(self.frame, self.spare, column)
+        # More rewards on a much played arm barely move the Jacobian, and `solve` corrects for it.
+        if self.inverse.valid and (z != 0 or abs(w) * dot(row, row) > _NEGLIGIBLE):
+            combine(features, self.frame[rank:], column)
             for i in range(2 * rank):
                 column[i] *= w * self.on_primal[i] + z * self.on_dual[i]
             self.inverse.update(1.0, column, row)
 
     @kernel
     def _gradient(self, i: int, on_primal: float, on_dual: float, out: Floats) -> None:
-        rank, frame = len(self.primal_rates), self.frame[i]
+        rank = len(self.primal_rates)
         for j in range(rank):
-            out[j], out[rank + j] = on_primal * frame[j], on_dual * frame[j]
-        for weight, rates in ((on_primal, self.primal_rates), (on_dual, self.dual_rates)):
+            out[j], out[rank + j] = on_primal * self.frame[j, i], on_dual * self.frame[j, i]
+            self.column[j] = self.frame[rank + j, i]
+        for side in range(2):
+            weight = on_dual if side else on_primal
             if weight != 0:
-                combine(frame[rank:], rates, self.spare)
+                combine(self.column, self.dual_rates if side else self.primal_rates, self.spare)
                 add_scaled(out, weight, self.spare)
 
     @kernel
@@ -111,13 +117,11 @@ class LassoCore(State):
         self.on_primal[i], self.on_dual[i] = on_primal, on_dual
 
     @kernel
-    def solve(self, point: Point, primal_unit: float, dual_unit: float) -> bool:
+    def solve(self, point: Point, precision: float, primal_unit: float, dual_unit: float) -> bool:
         """Move `point` onto the equations, to a checked residual. The units set what is small."""
-        rank, residual, step = len(self.primal_rates), self.column, self.row
+        rank, residual, step = len(self.primal_rates), self.residual, self.row
         for attempt in range(12):
-            multiply(self.frame, point.primal, point.primal_ends)
-            multiply(self.frame, point.dual, point.dual_ends)
-            precision = 1e-13 * 3.0**attempt
+            combine_both(point.primal, point.dual, self.frame, point.primal_ends, point.dual_ends)
             primal_error = precision * (primal_unit + np.sqrt(dot(point.primal, point.primal)))
             dual_error = precision * (dual_unit + np.sqrt(dot(point.dual, point.dual)))
             solved = attempt > 0
@@ -127,6 +131,7 @@ class LassoCore(State):
                 solved &= abs(residual[i]) <= a * primal_error + b * dual_error
             if solved:
                 return True
+            precision *= 3
             if not self.inverse.valid or attempt == 3:
                 for i in range(2 * rank):
                     self._gradient(i, self.on_primal[i], self.on_dual[i], self.work[i])

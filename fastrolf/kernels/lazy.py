@@ -16,11 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel, scan_kernel
 from fastrolf.kernels.coupling import CoupledState
 from fastrolf.kernels.errors import ConvergenceError
 from fastrolf.kernels.fields import Arms, Floats, Matrix, Size
-from fastrolf.kernels.shortlist import Shortlist
+from fastrolf.kernels.intrinsics import larger
+from fastrolf.kernels.shortlist import BONUS, TOTAL, WEIGHT, Shortlist
 
 # Both are shares of the rewards' standard deviation when it was last measured. Until the next
 # measurement that can fall by at most √2, so the tolerance stays under 0.6% of its true value.
@@ -40,14 +41,12 @@ class LazyState(CoupledState):
     due: int
 
     built: bool
-    weights: Floats  # The counts and sums that the core has absorbed.
-    totals: Floats
-    pending: Arms  # Arms with rewards that it has not.
+    pending: Arms  # Arms with rewards that the core has not absorbed.
     backlog: Size
-    age: int  # Absorptions since the core was last checked against all arms.
+    age: int  # Absorptions since the core was last computed afresh from all arms.
+    exact: bool  # Solve to rounding error, for `estimates`.
 
     shortlist: Shortlist
-    lengths: Floats  # Of each arm's row: the square root of its leverage.
     priority: Floats  # Breaks ties.
     values: Floats  # By slot: the estimate,
     scores: Floats  # the same with ties broken, or −∞ for an arm that is off,
@@ -58,6 +57,9 @@ class LazyState(CoupledState):
     radius: float
     ceiling: float  # No unlisted arm's score exceeds ceiling + climb·drift.
     climb: float
+    depth: float  # How many arms to list for their scores,
+    breadth: float  # and how many more to widen the radius.
+    effort: int  # Slots evaluated since the last scan.
 
     def __init__(
         self, vectors: Matrix, rng: np.random.Generator, centred: bool, roomy: bool, *coupling: Any
@@ -65,9 +67,9 @@ class LazyState(CoupledState):
         arms = len(vectors)
         super().__init__(arms, rng, *coupling)
         self.centred, self.due, self.shortlist = centred, 1, Shortlist(vectors, roomy)
-        self.weights, self.totals, self.values, self.scores, self.slopes = np.zeros((5, arms))
+        self.values, self.scores, self.slopes = np.zeros((3, arms))
         self.pending = np.zeros((arms + 1) // 2, np.int64)
-        self.lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        self.depth = self.breadth = 16 + 0.5 * arms**0.5
         self.priority = rng.random(arms)
 
     @kernel
@@ -76,11 +78,11 @@ class LazyState(CoupledState):
 
     @kernel
     def rebuild(self) -> None:
-        """Build the core from `weights` and `totals`."""
+        """Build the core from the shortlist's facts."""
 
     @kernel
     def absorb(self, arm: int, weight: float, total: float) -> None:
-        """Change one arm's count and sum in the core. Its old ones are still in the arrays."""
+        """Change one arm's count and sum in the core. Its old ones are still in the facts."""
 
     @kernel
     def solve(self) -> bool:
@@ -93,7 +95,7 @@ class LazyState(CoupledState):
         return 0.0
 
     @kernel
-    def exposure(self, slot: int, arm: int) -> tuple[float, float]:
+    def exposure(self, facts: Matrix, slot: int) -> tuple[float, float]:
         """(The most that the estimate moves per unit of drift, the drift that keeps its piece.)"""
         return 0.0, 0.0
 
@@ -109,7 +111,7 @@ class LazyState(CoupledState):
     @inline_kernel
     def scale(self) -> float:
         """`measured`, or something negligible while all rewards are equal."""
-        return max(self.measured, 1e-100 + 1e-12 * abs(self.offset()))
+        return larger(self.measured, 1e-100 + 1e-12 * abs(self.offset()))
 
     @inline_kernel
     def offset(self) -> float:
@@ -118,99 +120,121 @@ class LazyState(CoupledState):
 
     @kernel
     def learn(self, arm: int, count: int, total: float) -> None:
-        if self.built and int(self.weights[arm]) == self.counts[arm] - count:
+        if self.built and int(self.shortlist.facts[WEIGHT, arm]) == self.counts[arm] - count:
             self.built = self.backlog < len(self.pending)
             if self.built:
                 self.pending[self.backlog] = arm
                 self.backlog += 1
         if self.received >= self.due or (self.measured == 0 and self.grand_scatter > 0):
             self.measured, self.anchored = self.spread(), False
-            self.due = max(self.due, 1)
+            self.due = 1
             while self.due <= self.received:
                 self.due *= 2
 
     @kernel
     def catch_up(self) -> None:
         """Absorb what the ledger has gained, and solve: on the shortlist if that still stands."""
-        shortlist, offset = self.shortlist, self.offset()
+        shortlist, facts, offset = self.shortlist, self.shortlist.facts, self.offset()
         self.prepare()
         self.age += self.backlog
         listed = self.anchored and self.built and not self.stale
-        for arm in self.pending[: self.backlog if self.built else 0]:
+        while self.built and 0 < self.backlog <= len(self.pending):
+            self.backlog -= 1
+            arm = self.pending[self.backlog]
             count = self.counts[arm]
             self.absorb(arm, count, self.sums[arm] + count * offset)
-            self.weights[arm], self.totals[arm] = count, self.sums[arm] + count * offset
+            facts[WEIGHT, arm], facts[TOTAL, arm] = count, self.sums[arm] + count * offset
             listed = listed and shortlist.add(arm)
+        for arm in range(len(self.counts) * self.stale):
+            facts[BONUS, arm] = self.priority[arm] if self.enabled[arm] else -np.inf
         self.backlog, self.stale = 0, False
         shortlist.whole = not listed or self.age > 4096 + len(self.counts)
         for _ in range(3):
             if not self.built:
                 for arm in range(len(self.counts)):
-                    self.weights[arm] = self.counts[arm]
-                    self.totals[arm] = self.sums[arm] + self.counts[arm] * offset
+                    facts[WEIGHT, arm] = self.counts[arm]
+                    facts[TOTAL, arm] = self.sums[arm] + self.counts[arm] * offset
                 self.rebuild()
                 self.built = True
-            if self.solve() and (shortlist.whole or self.drift(False) <= self.radius):
+            solved = self.solve()
+            if shortlist.whole:
+                self.anchored, self.built = False, solved
+                if solved:
+                    return
+            elif solved and self.drift(False) <= self.radius:
+                self.effort += shortlist.size
                 return
-            self.built, shortlist.whole = not shortlist.whole, True
-        self.anchored = False
+            else:
+                self.breadth, self.depth = (
+                    self._resized(self.breadth),
+                    larger(0.8 * self.depth, 4.0),
+                )
+                shortlist.whole = True
         raise ConvergenceError("the estimator's solver did not converge")
 
     @kernel
+    def _resized(self, quota: float) -> float:
+        """A quota that ran out: balance the work on the shortlist against that of the scans."""
+        quota *= 1.5 if self.effort < 2 * len(self.counts) else 0.8
+        return -larger(-larger(quota, 4.0), -1.0 * len(self.shortlist.heap))
+
+    @scan_kernel
     def _rank(self) -> int:
         """Fill `scores`, and return the best slot."""
-        shown, scores, jitter = self.shortlist.shown(), self.scores, _JITTER * self.scale()
-        values, priority, enabled = self.values, self.priority, self.enabled
-        best, top = 0, -np.inf
-        for slot in range(len(shown)):
-            arm = shown[slot]
-            score = values[slot] + jitter * priority[arm] if enabled[arm] else -np.inf
-            scores[slot] = score
-            if score > top:
-                best, top = slot, score
-        return best
+        facts, values, scores = self.shortlist.shown(), self.values, self.scores
+        slots, jitter, top = self.shortlist.length(), _JITTER * self.scale(), -np.inf
+        for slot in range(slots):
+            scores[slot] = values[slot] + jitter * facts[BONUS, slot]
+            top = larger(top, scores[slot])
+        for slot in range(slots):
+            if scores[slot] == top:
+                return slot
+        return 0
 
     @kernel
     def _anchor(self) -> None:
         """Draw up the shortlist, from a solve over all arms."""
         shortlist, scores, urgency = self.shortlist, self.scores, self.slopes
         self.drift(True)
-        level = shortlist.cutoff(scores)
+        facts, level = shortlist.facts, shortlist.cutoff(scores, self.depth)
         bar = level + TOLERANCE * self.scale()
-        shortlist.cut(0)
-        fits = True
         for arm in range(len(scores)):
-            reach, leeway = self.exposure(arm, arm)
-            if scores[arm] > -np.inf:
-                leeway = min(leeway, (bar - scores[arm]) / reach) if scores[arm] < level else 0.0
-            urgency[arm] = -leeway if leeway > 0 else -np.inf
-            if not leeway > 0:
-                fits &= shortlist.add(arm)
-        self.radius = min(-shortlist.cutoff(urgency), _FAR)
+            reach, leeway = self.exposure(facts, arm)
+            chase = (bar - scores[arm]) / reach if scores[arm] < level else 0.0
+            urgency[arm] = larger(-leeway, -chase if scores[arm] > -np.inf else -_FAR)
+            urgency[arm] = larger(urgency[arm], -_FAR) if urgency[arm] < 0 else -np.inf
+        self.radius = -larger(shortlist.cutoff(urgency, self.breadth), -_FAR)
+        shortlist.cut(0)
+        self.anchored = True
+        for arm in range(len(scores)):
+            if urgency[arm] > -self.radius or urgency[arm] == -np.inf:
+                self.anchored &= shortlist.add(arm)
+                scores[arm] = -np.inf
+        self.founders, self.effort = shortlist.size, 0
+        self._bound_the_rest()
+
+    @scan_kernel
+    def _bound_the_rest(self) -> None:
+        """The largest of the arms' bounds is convex in the drift, so its chord lies above it."""
+        facts, scores, radius = self.shortlist.facts, self.scores, self.radius
         near = far = -np.inf
         for arm in range(len(scores)):
-            if -self.radius < urgency[arm] and urgency[arm] > -np.inf:
-                fits &= shortlist.add(arm)
-            elif not shortlist.listed[arm]:
-                near = max(near, scores[arm])
-                far = max(far, scores[arm] + self.exposure(arm, arm)[0] * self.radius)
-        # The largest of the arms' bounds is convex in the drift, so its chord lies above it.
-        self.ceiling, self.climb = near, (far - near) / self.radius if far > near else 0.0
-        self.founders, self.anchored = shortlist.size, fits
+            near = larger(near, scores[arm])
+            far = larger(far, scores[arm] + self.exposure(facts, arm)[0] * radius)
+        self.ceiling, self.climb = near, (far - near) / radius if far > near else 0.0
 
     @kernel
     def _dismiss(self, best: int, drift: float) -> None:
         """Unlist the latest arrivals while the bound on the other arms covers them too."""
-        size = len(self.shortlist.shown())
-        while size > max(self.founders, best + 1):
-            reach, leeway = self.exposure(size - 1, self.shortlist.members[size - 1])
-            span = drift + self.radius
-            if leeway < span or self.scores[size - 1] + reach * span > self.ceiling:
+        last, span = self.shortlist.length() - 1, drift + self.radius
+        while last >= self.founders and last > best:
+            reach, leeway = self.exposure(self.shortlist.listed_facts, last)
+            if not (leeway >= span and self.scores[last] + reach * span <= self.ceiling):
                 break
-            size -= 1
-        self.shortlist.cut(size)
+            last -= 1
+        self.shortlist.cut(last + 1)
 
-    @kernel
+    @scan_kernel
     def overtaking(self, best: int, speed: float, blur: float) -> tuple[float, float]:
         """The reciprocals of the longest steps down and up `slopes` that leave `best` in front.
 
@@ -219,14 +243,13 @@ class LazyState(CoupledState):
         scores, slopes, drift = self.scores, self.slopes, self.drift(False)
         lead, own = scores[best] + TOLERANCE * self.scale(), slopes[best]
         gap = lead - self.ceiling - self.climb * drift
-        down = up = speed / max(self.radius - drift, 1 / _FAR)
-        down = max(down, (self.climb * speed + blur + own) / gap)
-        up = max(up, (self.climb * speed + blur - own) / gap)
-        for slot in range(len(self.shortlist.shown())):
-            if slot != best:
-                nearness = 1 / (lead - scores[slot])
-                down = max(down, (blur + own - slopes[slot]) * nearness)
-                up = max(up, (blur - own + slopes[slot]) * nearness)
+        escape = speed / larger(self.radius - drift, 1 / _FAR)
+        down = larger(escape, (self.climb * speed + blur + own) / gap)
+        up = larger(escape, (self.climb * speed + blur - own) / gap)
+        for slot in range(self.shortlist.length()):
+            nearness = (slot != best) / (lead - scores[slot])
+            down = larger(down, (blur + own - slopes[slot]) * nearness)
+            up = larger(up, (blur - own + slopes[slot]) * nearness)
         return down, up
 
     @kernel
@@ -237,7 +260,7 @@ class LazyState(CoupledState):
         """
         arm, rate, value = self.shortlist.members[slot], self.slopes[slot], value - self.offset()
         least = 1e-6 / (self.scale() * (1 + self.counts[arm]))
-        fall, rise = 1 / max(down, least), 1 / max(up, least)
+        fall, rise = 1 / larger(down, least), 1 / larger(up, least)
         self.hold(arm, value - rate * fall, fall)
         self.high, self.high_slack = value + rate * rise, rise
         self.room = self.due - self.received
@@ -250,7 +273,7 @@ class LazyState(CoupledState):
         """Open the longest streak that is safe."""
         speed, down, up = self.respond(best)
         lost_below, lost_above = self.overtaking(best, speed, 0.0)
-        self.hold_between(best, self.values[best], max(down, lost_below), max(up, lost_above))
+        self.hold_between(best, self.values[best], larger(down, lost_below), larger(up, lost_above))
 
     @kernel
     def greedy(self, may_hold: bool) -> int:
@@ -270,10 +293,11 @@ class LazyState(CoupledState):
                 if may_hold:
                     self.hold_leader(best)
                 return shortlist.members[best]
+            self.depth, self.breadth = self._resized(self.depth), larger(0.9 * self.breadth, 4.0)
             self.anchored = False
         raise ConvergenceError("the estimator's solver did not settle on a best arm")
 
     def estimates(self) -> Floats:
-        self.anchored, self.age = False, 2**60
+        self.anchored, self.exact = False, True
         self.catch_up()
         return self.values + (self.origin if self.centred else 0.0)

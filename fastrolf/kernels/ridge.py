@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from fastrolf.kernels.compiler import kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.fields import Floats, Matrix
 from fastrolf.kernels.inverse import Inverse
 from fastrolf.kernels.lazy import LazyState
+from fastrolf.kernels.shortlist import LENGTH, TOTAL, WEIGHT
 from fastrolf.kernels.vectors import add_outer, add_scaled, distance, dot, multiply, set_scaled
 
 
@@ -50,7 +51,7 @@ class RidgeState(LazyState):
     @kernel
     def prepare(self) -> None:
         # Starting afresh now and then keeps rounding from building up, however long the run.
-        self.built &= self.age < 4096 + len(self.counts) or self.age >= 2**60
+        self.built &= self.age < 4096 + len(self.counts)
         self.inverse.valid &= self.backlog <= len(self.core)
 
     @kernel
@@ -68,15 +69,16 @@ class RidgeState(LazyState):
             for j in range(len(self.core)):
                 self.gram[i, j] = self.prior[i] * (i == j)
         for arm in range(len(self.counts)):
-            weight = self.weights[arm]
+            weight, total = self.shortlist.facts[WEIGHT, arm], self.shortlist.facts[TOTAL, arm]
             if weight > 0:
-                self._shift(arm, weight / (weight + self.p), self.totals[arm] / (weight + self.p))
+                self._shift(arm, weight / (weight + self.p), total / (weight + self.p))
 
     @kernel
     def absorb(self, arm: int, weight: float, total: float) -> None:
-        before, after = self.weights[arm] + self.p, weight + self.p
+        facts = self.shortlist.facts
+        before, after = facts[WEIGHT, arm] + self.p, weight + self.p
         share = self.p * (after - before) / (after * before)
-        self._shift(arm, share, total / after - self.totals[arm] / before)
+        self._shift(arm, share, total / after - facts[TOTAL, arm] / before)
 
     @kernel
     def _correct(self) -> bool:
@@ -98,11 +100,10 @@ class RidgeState(LazyState):
 
     @kernel
     def _evaluate(self, core: Floats, own: float, out: Floats) -> None:
-        shown, weights, totals, p = self.shortlist.shown(), self.weights, self.totals, self.p
+        facts, p = self.shortlist.shown(), self.p
         self.shortlist.project(core, out)
-        for slot in range(len(shown)):
-            arm = shown[slot]
-            out[slot] = (own * totals[arm] + p * out[slot]) / (weights[arm] + p)
+        for slot in range(self.shortlist.length()):
+            out[slot] = (own * facts[TOTAL, slot] + p * out[slot]) / (facts[WEIGHT, slot] + p)
 
     @kernel
     def solve(self) -> bool:
@@ -116,14 +117,14 @@ class RidgeState(LazyState):
             set_scaled(self.anchor, 1.0, self.core)
         return distance(self.anchor, self.core)
 
-    @kernel
-    def exposure(self, slot: int, arm: int) -> tuple[float, float]:
-        return self.lengths[arm] * self.p / (self.weights[arm] + self.p), np.inf
+    @inline_kernel
+    def exposure(self, facts: Matrix, slot: int) -> tuple[float, float]:
+        return facts[LENGTH, slot] * self.p / (facts[WEIGHT, slot] + self.p), np.inf
 
     @kernel
     def respond(self, slot: int) -> tuple[float, float, float]:
         arm = self.shortlist.members[slot]
-        share = 1 / (self.weights[arm] + self.p)
+        share = 1 / (self.shortlist.facts[WEIGHT, arm] + self.p)
         set_scaled(self.residual, share, self.shortlist.vectors[arm])
         multiply(self.inverse.matrix, self.residual, self.step)
         self._evaluate(self.step, 0.0, self.slopes)

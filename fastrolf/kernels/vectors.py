@@ -85,3 +85,34 @@ def distance(left: Floats, right: Floats) -> float:
     for i in range(len(left)):
         total += (left[i] - right[i]) ** 2
     return total**0.5
+
+
+@vector_kernel
+def multiply_both(matrix: Matrix, u: Floats, v: Floats, out_u: Floats, out_v: Floats) -> None:
+    """`multiply` for two vectors, in one pass over the matrix."""
+    rows, columns = matrix.shape
+    for i in range(0, rows, 2):
+        j = i + (i + 1 < rows)
+        first_u = first_v = second_u = second_v = 0.0
+        for column in range(columns):
+            first_u += matrix[i, column] * u[column]
+            first_v += matrix[i, column] * v[column]
+            second_u += matrix[j, column] * u[column]
+            second_v += matrix[j, column] * v[column]
+        out_u[i], out_v[i], out_u[j], out_v[j] = first_u, first_v, second_u, second_v
+
+
+@vector_kernel
+def combine_both(u: Floats, v: Floats, matrix: Matrix, out_u: Floats, out_v: Floats) -> None:
+    """`combine` for two sets of weights, in one pass over the matrix."""
+    last = len(matrix) - 1
+    for column in range(len(out_u)):
+        out_u[column] = out_v[column] = 0.0
+    for i in range(0, last + 1, 3):
+        j, k = i + (i < last), i + 2 * (i + 1 < last)  # Past the end, row i again at no weight.
+        a, b, c = u[i], u[j] * (j > i), u[k] * (k > i)
+        d, e, f = v[i], v[j] * (j > i), v[k] * (k > i)
+        for column in range(len(out_u)):
+            x, y, z = matrix[i, column], matrix[j, column], matrix[k, column]
+            out_u[column] += a * x + b * y + c * z
+            out_v[column] += d * x + e * y + f * z

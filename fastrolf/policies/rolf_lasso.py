@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastrolf import checks
+from fastrolf.basis import reflector
 from fastrolf.features import as_features
 from fastrolf.kernels.coupling import lasso_phase_factor
 from fastrolf.kernels.doubly_robust import DoublyRobustState
@@ -55,16 +56,17 @@ class RoLFLasso(Policy):
         (arms, rank), p = vectors.shape, options["p"]
         if options["standardize"]:
             # The basis shrinks its pivot arms hardest, so they must not depend on the row order.
-            pivots = rng.choice(arms, rank, replace=False)
+            pivots = np.asarray(rng.choice(arms, rank, replace=False))
         else:
             vectors, pivots = vectors @ rotation, np.arange(rank)
+        basis = vectors, pivots, reflector(vectors, pivots)
         phase = options["exploration"], lasso_phase_factor(arms, p)
         rest = rng, options["standardize"], p, options["delta"], *phase
         first, second = penalties if isinstance(penalties, tuple) else (0.0, 0.0)
         if sigma is None and math.isclose(second, first / p, rel_tol=1e-14):
-            state = LassoState(vectors, pivots, first, *rest)
+            state = LassoState(*basis, first, *rest)
         else:
-            state = DoublyRobustState(vectors, pivots, (first, second), sigma or 0.0, *rest)
+            state = DoublyRobustState(*basis, (first, second), sigma or 0.0, *rest)
         super().__init__(features, state, **options, penalties=penalties, sigma=sigma)
 
 
