@@ -19,14 +19,15 @@ _WIDE = 5  # The first rung that is wider than every effect seen. Each next is t
 _WIDE_SIGNALS, _WIDE_OUTLIERS = 8.0, 4.0  # Its variance, in those of the means or the top effect.
 _EM_STEPS = 8
 
-# Imagined arms on each rung. The fit starts from the first row. The second is added afterwards,
+# Imagined arms on each rung. EM starts from the first row. The second is added afterwards,
 # because the next of m arms beats all before it with probability 1/(m + 1), whatever their law.
 _NEARLY_GAUSSIAN = np.array([1.0, *(3.0 / 20.0 ** np.arange(_RUNGS - 1))])
-_UNSEEN = np.array([*np.zeros(_WIDE), *(0.5 / 8.0 ** np.arange(_RUNGS - _WIDE))])
+_UNSEEN = np.array([*np.zeros(_WIDE), *(1 / 3 / 8.0 ** np.arange(_RUNGS - _WIDE))])
+_HEAVY_UNSEEN = 5.0  # How many times more of the second row the heaviest tail adds.
 
-# After m arms the odds on the mixture against one Gaussian are (_CENSUS/m)^_TRUST times their
-# likelihood ratio. So a few hundred arms are tried before a thin tail is believed.
-_CENSUS, _TRUST = 200.0, 6.0
+# A thin tail is believed only after about this many arms, enough to meet a kind of arm that makes
+# up a few percent. The doubt then falls as this power of the arms tried, but never to 0.
+_CENSUS, _TRUST = 250.0, 6.0
 
 # E[(Z − u)₊] for a standard normal Z, tabulated from u = −_REACH to _REACH.
 _REACH, _PER_UNIT = 8, 32
@@ -57,52 +58,47 @@ class Ladder(State):
 
     @kernel
     def fit(self, model: MixedModel, ledger: Ledger, tried: int) -> None:
-        """Place the rungs, and weigh them by a few steps of EM."""
-        variances, weights, members = self.variances, self.weights, self.shares
-        wide = _WIDE_SIGNALS * model.signal()
+        """Place the rungs and weigh them, then blend them with the model's single Gaussian."""
+        variances, weights = self.variances, self.weights
+        wide, record = _WIDE_SIGNALS * model.signal(), 0.0
         for i in range(tried):
-            arm = model.order[i]
-            error = model.uncertainty[arm] + model.noise / ledger.counts[arm]
-            wide = max(wide, _WIDE_OUTLIERS * _beyond_error(model.residual(ledger, arm), error))
+            residual, error = _evidence(model, ledger, i)
+            wide = max(wide, _WIDE_OUTLIERS * _beyond_error(residual, error))
+            record = max(record, residual * residual / (model.hidden + error))
         step = (wide / model.hidden) ** (1.0 / (_WIDE - _GAUSSIAN))
         variances[0], variances[_GAUSSIAN] = model.hidden / 16, model.hidden
         for j in range(_GAUSSIAN + 1, _RUNGS):
             variances[j] = variances[j - 1] * (step if j <= _WIDE else 4.0)
+        self._count_members(model, ledger, tried)
 
-        likelihoods = np.empty(tried * _RUNGS)
-        evidence = 0.0  # The log of the mixture's likelihood over the Gaussian's.
-        for i in range(tried):
-            arm = model.order[i]
-            error = model.uncertainty[arm] + model.noise / ledger.counts[arm]
-            square = model.residual(ledger, arm) ** 2
-            for j in range(_RUNGS):
-                likelihoods[i * _RUNGS + j] = _density(square, variances[j] + error)
-            total = model.hidden + error
-            evidence += (square / total + np.log(total)) / 2
+        # The largest of m squared Gaussians is about 2·log m. Far beyond that, this nears 1.
+        heaviness = max(1.0 - 2.0 * np.log(tried + 1.0) / record, 0.0) ** 3
+        doubt = max(heaviness, 1.0 / (1.0 + (tried / _CENSUS) ** _TRUST))
         for j in range(_RUNGS):
-            weights[j] = _NEARLY_GAUSSIAN[j]
-        for remaining in range(_EM_STEPS, 0, -1):
-            _normalise(weights)
+            weights[j] += _UNSEEN[j] * (1.0 + _HEAVY_UNSEEN * heaviness)
+        _scale_to(weights, doubt)
+        weights[_GAUSSIAN] += 1.0 - doubt
+
+    @kernel
+    def _count_members(self, model: MixedModel, ledger: Ledger, tried: int) -> None:
+        """Set `weights` to the expected number of arms on each rung, by a few steps of EM."""
+        members, weights = self.weights, self.shares
+        likelihoods = np.empty(tried * _RUNGS)
+        for i in range(tried):
+            residual, error = _evidence(model, ledger, i)
             for j in range(_RUNGS):
+                likelihoods[i * _RUNGS + j] = _density(residual, self.variances[j] + error)
+        for step in range(_EM_STEPS):
+            for j in range(_RUNGS):
+                weights[j] = members[j] if step else _NEARLY_GAUSSIAN[j]
                 members[j] = _NEARLY_GAUSSIAN[j]
             for i in range(tried):
                 total = 0.0
                 for j in range(_RUNGS):
                     total += weights[j] * likelihoods[i * _RUNGS + j]
-                if remaining == 1:
-                    evidence += np.log(total)
                 total = 1.0 / total
                 for j in range(_RUNGS):
                     members[j] += weights[j] * likelihoods[i * _RUNGS + j] * total
-            for j in range(_RUNGS):
-                weights[j] = members[j]
-
-        for j in range(_RUNGS):
-            weights[j] += _UNSEEN[j]
-        _normalise(weights)
-        odds_against = (tried / _CENSUS) ** _TRUST * np.exp(-max(evidence, 0.0))
-        weights[_GAUSSIAN] += odds_against
-        _normalise(weights)
 
     @kernel
     def condition(self, uncertainty: float, residual: float, precision: float) -> None:
@@ -116,10 +112,10 @@ class Ladder(State):
             prior += uncertainty
             shares[j] = self.weights[j]
             if precision > 0:
-                shares[j] *= _density(residual * residual, prior + 1.0 / precision)
+                shares[j] *= _density(residual, prior + 1.0 / precision)
             variance = prior / (1.0 + prior * precision)
             centres[j], widths[j] = residual * precision * variance, np.sqrt(variance)
-        _normalise(shares)
+        _scale_to(shares, 1.0)
         mean = variance = 0.0
         for j in range(_RUNGS):
             mean += shares[j] * centres[j]
@@ -175,16 +171,23 @@ def _beyond_error(residual: float, error: float) -> float:
 
 
 @kernel
-def _density(square: float, variance: float) -> float:
-    """√(2π) times a centred Gaussian's density, at a point with this square."""
-    precision = 1.0 / variance
-    return np.sqrt(precision) * np.exp(-0.5 * square * precision)
+def _evidence(model: MixedModel, ledger: Ledger, place: int) -> tuple[float, float]:
+    """The residual of the arm at this place in the model's order, and its error variance."""
+    arm = model.order[place]
+    return model.residual(ledger, arm), model.uncertainty[arm] + model.noise / ledger.counts[arm]
 
 
 @kernel
-def _normalise(weights: Floats) -> None:
+def _density(point: float, variance: float) -> float:
+    """√(2π) times a centred Gaussian's density."""
+    precision = 1.0 / variance
+    return np.sqrt(precision) * np.exp(-0.5 * point * point * precision)
+
+
+@kernel
+def _scale_to(weights: Floats, target: float) -> None:
     total = 0.0
     for j in range(_RUNGS):
         total += weights[j]
     for j in range(_RUNGS):
-        weights[j] /= total
+        weights[j] *= target / total

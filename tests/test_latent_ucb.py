@@ -1,0 +1,256 @@
+"""LatentUCB: its posterior against a dense reference, its intervals, and how it plays."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fastrolf as fr
+from tests.reference import latent
+
+INTERCEPT_VARIANCE = 100.0
+EFFECTS = {
+    "gaussian": lambda rng, arms: rng.standard_normal(arms),
+    "none": lambda rng, arms: np.zeros(arms),
+    "heavy": lambda rng, arms: rng.standard_t(2.5, arms),
+    "skewed": lambda rng, arms: rng.lognormal(0, 1, arms),
+    "sparse": lambda rng, arms: 6 * rng.standard_normal(arms) * (rng.random(arms) < 0.05),
+}
+
+
+def draw(effects, arms, dim, noise, seed):
+    rng = np.random.default_rng(seed)
+    features = rng.standard_normal((arms, dim))
+    linear = features @ rng.standard_normal(dim) / np.sqrt(max(dim, 1))
+    return fr.Problem(features, linear + EFFECTS[effects](rng, arms), noise)
+
+
+def logged(problem, rewards, seed=0):
+    """A policy that has seen a log in which counts are very uneven, and some are 0."""
+    rng = np.random.default_rng(seed)
+    arms = (len(problem.means) * rng.random(rewards) ** 4 * 0.9).astype(int)
+    policy = fr.LatentUCB(problem.features, seed=seed)
+    policy.update_many(arms, rng.normal(problem.means[arms], problem.noise))
+    return policy
+
+
+def played(problem, rounds, seed=0):
+    policy = fr.LatentUCB(problem.features, seed=seed)
+    return policy, fr.run(policy, problem, rounds, seed=seed)
+
+
+def fitted(policy):
+    """(state, zero, sample means): the fit behind `estimates`, and the data in its units."""
+    state = policy._settled()
+    state.summaries()
+    zero = state.origin + state.model.centre
+    return state, zero, (policy.sample_means - zero) / state.model.unit
+
+
+def dense_mixture(policy, state, sample_means, arm):
+    model, ladder = state.model, state.ladder
+    scales = (INTERCEPT_VARIANCE, model.slope, model.hidden, model.noise)
+    return latent.mixture_posterior(
+        arm,
+        np.array(policy.features),
+        policy.counts,
+        sample_means,
+        scales,
+        ladder.variances,
+        ladder.weights,
+        model.cautious_noise,
+    )
+
+
+SHAPES = [(12, 0, 60), (30, 4, 200), (30, 12, 8), (10, 25, 50), (150, 5, 2000)]
+
+
+@pytest.mark.parametrize(("arms", "dim", "rewards"), SHAPES)
+def test_with_one_rung_the_posterior_is_the_dense_gaussian(arms, dim, rewards):
+    policy = logged(draw("gaussian", arms, dim, 0.5, 1), rewards)
+    state, zero, sample_means = fitted(policy)
+    model = state.model
+    state.ladder.variances[:] = model.hidden
+    state.ladder.weights[-1] = 0  # The top rung stretches to outliers.
+    model.cautious_noise = model.noise
+    covariance = latent.prior_covariance(
+        np.array(policy.features), INTERCEPT_VARIANCE, model.slope, model.hidden
+    )
+    means, variances, _ = latent.gaussian_posterior(
+        covariance, policy.counts, sample_means, model.noise
+    )
+    found = np.empty(arms)
+    for level, z in ((0.0, 0.0), (stats.norm.cdf(2), 2.0)):
+        state.describe(level, found)
+        expected = zero + model.unit * (means + z * np.sqrt(variances))
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("effects", ["gaussian", "heavy"])
+@pytest.mark.parametrize(("arms", "dim", "rewards"), SHAPES[:-1])
+def test_estimates_and_intervals_are_the_dense_mixture(effects, arms, dim, rewards):
+    policy = logged(draw(effects, arms, dim, 0.5, 2), rewards)
+    state, zero, sample_means = fitted(policy)
+    table = (np.array([policy.estimates(), *policy.intervals(0.9)]) - zero) / state.model.unit
+    for arm, (estimate, low, high) in enumerate(table.T):
+        shares, centres, widths = dense_mixture(policy, state, sample_means, arm)
+        assert estimate == pytest.approx(shares @ centres, abs=1e-7)
+        assert shares @ stats.norm.cdf(low, centres, widths) == pytest.approx(0.05, abs=1e-6)
+        assert shares @ stats.norm.cdf(high, centres, widths) == pytest.approx(0.95, abs=1e-6)
+
+
+@pytest.mark.parametrize("effects", ["gaussian", "sparse"])
+def test_keys_solve_the_index_equation(effects):
+    policy = logged(draw(effects, 30, 3, 0.5, 3), 150)
+    choice = policy.select()
+    state = policy._state
+    sample_means = (policy.sample_means - state.origin - state.model.centre) / state.model.unit
+    keys = [state.tree.keys[30 + arm] for arm in range(30)]
+    for arm, count in enumerate(policy.counts):
+        shares, centres, widths = dense_mixture(policy, state, sample_means, arm)
+        horizon = state.horizon * np.sqrt(1 + count / 50)
+        bonus = latent.bonus(shares, centres, widths, horizon, state.model.cautious_noise)
+        assert keys[arm] - shares @ centres == pytest.approx(bonus, rel=0.01)
+    assert choice == np.argmax(keys)
+
+
+def test_the_variances_are_learned():
+    problem = draw("gaussian", 3000, 6, 0.4, 4)
+    model = fitted(logged(problem, 30_000))[0].model
+    assert model.noise * model.unit**2 == pytest.approx(0.4**2, rel=0.05)
+    assert model.hidden * model.unit**2 == pytest.approx(1, rel=0.12)
+
+
+def test_estimates_depend_on_the_rewards_and_not_on_the_refits():
+    problem, rng = draw("heavy", 40, 3, 0.3, 5), np.random.default_rng(5)
+    live, twin = (fr.LatentUCB(problem.features, seed=seed) for seed in (0, 1))
+    for _ in range(500):
+        arm = live.select()
+        reward = rng.normal(problem.means[arm], 0.3)
+        live.update(arm, reward)
+        twin.update(arm, reward)
+    np.testing.assert_allclose(live.estimates(), twin.estimates(), atol=1e-9)
+
+
+@pytest.mark.parametrize("noise", [0.1, 1.0])
+@pytest.mark.parametrize("effects", EFFECTS)
+def test_intervals_cover_after_adaptive_play(effects, noise):
+    hits = []
+    for seed in range(30):
+        problem = draw(effects, 150, 5, noise, seed)
+        low, high = played(problem, 1500, seed)[0].intervals()
+        hits.append((low <= problem.means) & (problem.means <= high))
+    # Effects that are exactly 0 lie in the middle of any prior, so they are covered too often.
+    assert 0.92 <= np.mean(hits) <= (1.0 if effects in ("none", "sparse") else 0.985)
+
+
+def test_intervals_are_infinite_without_a_scale_and_check_their_level():
+    policy = fr.LatentUCB(np.eye(3))
+    policy.update_many([0, 1, 1, 2], [7.0] * 4)
+    assert np.array_equal(policy.intervals(), [[-np.inf] * 3, [np.inf] * 3])
+    assert np.array_equal(policy.estimates(), [7.0] * 3)
+    for level in (0, 1, 95, np.nan):
+        with pytest.raises(ValueError, match="level"):
+            policy.intervals(level)
+
+
+def test_reading_intervals_changes_no_choice():
+    problem = draw("gaussian", 30, 3, 1.0, 6)
+    read, unread = (played(problem, 200)[0] for _ in range(2))
+    read.intervals()
+    for policy in (read, unread):
+        fr.run(policy, problem, 2000, seed=1)
+    assert np.array_equal(read.counts, unread.counts)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1000, 1e6), (1e-40, 0), (1e40, 0)])
+def test_units_change_no_choice(scale, shift):
+    plain = draw("skewed", 60, 4, 0.5, 7)
+    features = np.array(plain.features) * [1e-6, 1, 1e6, -3] + [0, 50, -1e6, 1]
+    moved = fr.Problem(features, scale * plain.means + shift, scale * 0.5)
+    assert np.array_equal(played(plain, 5000)[1].pulls, played(moved, 5000)[1].pulls)
+
+
+def test_good_features_spare_most_arms_a_try():
+    problem = draw("none", 5000, 8, 0.1, 8)
+    policy, trace = played(problem, 50_000)
+    assert np.count_nonzero(policy.counts) < 500
+    assert trace.regret[-1] < 0.1 * (problem.means.max() - problem.means).sum()
+
+
+def test_it_beats_a_first_pass_with_fewer_rounds_than_arms():
+    problem = draw("gaussian", 5000, 8, 0.1, 9)
+    assert played(problem, 500)[1].regret[-1] < 0.5 * 500 * np.mean(
+        problem.means.max() - problem.means
+    )
+
+
+def test_a_few_huge_means_among_zeros_cost_little_more_than_one_pass():
+    ratios = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        means = rng.lognormal(0, 1.5, 1000) * (rng.random(1000) < 0.08)
+        problem = fr.Problem(rng.standard_normal((1000, 6)), means, 0.05)
+        ratios.append(played(problem, 15_000, seed)[1].regret[-1] / (means.max() - means).sum())
+    assert np.mean(ratios) < 1.25
+
+
+@pytest.mark.parametrize("noise", [0.1, 1.0])
+def test_no_run_locks_on_a_wrong_arm(noise):
+    for seed in range(100):
+        trace = played(fr.Problem.gaussian(noise=noise, seed=seed), 10**6, seed)[1]
+        late = trace.regret[-1] - trace.regret[trace.rounds == 500_000][0]
+        assert late / 500_000 < 0.01 * noise
+
+
+def test_rare_clicks_find_the_best_arm():
+    means = np.array([0.01, *np.full(19, 0.004)])
+    for seed in range(20):
+        trace = played(fr.Problem(np.zeros((20, 0)), means, "bernoulli"), 500_000, seed)[1]
+        assert trace.pulls[0] > 350_000
+
+
+def test_arms_take_turns_while_every_reward_is_the_same():
+    pulls = played(fr.Problem(np.eye(7), np.full(7, 3.0), 0.0), 100_000)[1].pulls
+    assert pulls.max() <= 1.3 * pulls.min()
+
+
+@pytest.mark.parametrize("arms", [1, 2, 40])
+def test_without_noise_it_settles_on_the_best_arm(arms):
+    problem = draw("gaussian", arms, 3, 0.0, 10)
+    policy, trace = played(problem, 100_000)
+    assert trace.pulls[problem.means.argmax()] >= 100_000 - 3 * arms
+    assert policy.estimates().max() == pytest.approx(problem.means.max(), abs=1e-6)
+
+
+def test_a_reward_far_beyond_the_fitted_scale_is_followed():
+    policy = played(draw("gaussian", 20, 2, 0.1, 11), 1000)[0]
+    worst = int(policy.estimates().argmin())
+    policy.update(worst, 1e90)
+    assert policy.select() == worst
+    assert np.isfinite(policy.intervals()).all()
+
+
+@pytest.mark.parametrize("rewards", [0, 300])
+def test_a_batch_spreads_over_untried_arms(rewards):
+    policy = logged(draw("gaussian", 400, 4, 0.1, 12), rewards)
+    untried = policy.counts == 0
+    batch = np.bincount(policy.select_many(100), minlength=400)
+    assert batch[untried].max() == 1
+    assert batch[untried].sum() > 30
+
+
+@pytest.mark.parametrize(("batch", "answered"), [(200, 1.0), (1, 0.2)])
+def test_late_and_lost_rewards_still_find_the_best_arm(batch, answered):
+    for seed in range(3):
+        problem, rng = draw("gaussian", 100, 4, 0.1, seed), np.random.default_rng(seed)
+        policy = fr.LatentUCB(problem.features, seed=seed)
+        for _ in range(6000 // batch):
+            for arm in policy.select_many(batch) if batch > 1 else [policy.select()]:
+                if rng.random() < answered:
+                    policy.update(arm, rng.normal(problem.means[arm], 0.1))
+        assert problem.means[policy.counts.argmax()] > problem.means.max() - 0.05
+
+
+def test_buchwald_costs_less_than_trying_every_arm(data):
+    problem = fr.read_problem(data / "buchwald.csv", noise=5.0)
+    assert played(problem, 4000)[1].regret[-1] < 0.75 * (100 - problem.means).sum()
