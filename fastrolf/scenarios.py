@@ -58,7 +58,7 @@ def theorem_1(horizon: int, observed: int = 2, latent: int = 2, noise: float = 0
     """Appendix C.1's three arms, on which the observed features alone lose T/3.
 
     The best arm a* looks exactly like a′, which is 2/3 worse. a′ has half its latent features +1
-    and half −1, as the proof's text says, so `latent` must be even. The horizon must be 4d² or more.
+    and half −1, as the proof's text says, so `latent` must be even. The horizon is at least 4d².
     """
     _, observed = checks.table_size(3, checks.integer("observed", observed, 1))
     horizon = checks.integer("horizon", horizon, 4 * observed**2)

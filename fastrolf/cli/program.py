@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
-from fastrolf.cli import simulate
+from fastrolf.cli import paper, simulate
 from fastrolf.version import __version__
 
 _REFUSED, _INTERRUPTED = 2, 130
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"fastrolf {__version__}")
     commands = parser.add_subparsers(title="commands", required=True)
-    for name, module in (("simulate", simulate),):
+    for name, module in (("simulate", simulate), ("paper", paper)):
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

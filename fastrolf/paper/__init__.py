@@ -1,0 +1,1 @@
+"""The paper's experiments, rerun beside the rivals that it leaves out."""

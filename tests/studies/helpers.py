@@ -1,0 +1,47 @@
+"""What the tests of studies share."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import fastrolf as fr
+
+PROBLEM = fr.Problem.gaussian(12, 3, 6, seed=0)
+PAIR = [fr.RoLFRidge, fr.UCB]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(fr.__file__).parents[1])}
+
+
+def assert_same(one, other):
+    """Equal to the bit in all but the timings."""
+    assert one.policies == other.policies
+    for name in ("rounds", "regret", "best_share", "pulls"):
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name), strict=True)
+
+
+def start_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=ENVIRONMENT, **pipes | options)
+
+
+def run_python(*arguments, **options):
+    """The output of a program that must succeed."""
+    process = start_python(*arguments, **options)
+    output, errors = process.communicate()
+    assert process.returncode == 0, errors
+    return output
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300  # Only so that a failure isn't a hang.
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
