@@ -81,7 +81,10 @@ def lasso_error_bound(
     p: float = 0.6,
     delta: float = 1e-4,
 ) -> float:
-    """Theorem 2 (Eq. 12): RoLF-Lasso's largest error after the phase, but for a chance 2δ/t²."""
+    """Theorem 2 (Eq. 12): RoLF-Lasso's largest error after the phase, but for a chance 2δ/t².
+
+    In our runs it holds soon after the phase and fails much later: see docs/paper.md.
+    """
     arms, t = _checked(arms, t, p, delta)
     size = checks.integer("observed", observed) + checks.integer("hidden", hidden)
     scale = 20 * checks.positive("sigma", sigma) / p
@@ -93,7 +96,7 @@ def ridge_error_bound(
 ) -> float:
     """Theorem 4: RoLF-Ridge's largest error after the phase, but for a chance 3δ.
 
-    It also needs features of unit scale, which the theorem doesn't say.
+    It needs features of unit scale, and like Theorem 2 it fails long after the phase.
     """
     arms, t = _checked(arms, t, p, delta)
     noise = checks.positive("sigma", sigma) / p * math.sqrt(math.log((t + 1) / delta))

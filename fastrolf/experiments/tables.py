@@ -5,9 +5,11 @@ could mean two things is refused, with its row and column and the option that se
 """
 
 import csv
+import fileinput
+import gzip
+import io
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,14 +35,18 @@ def _key(name: str) -> str:
     return "" if key.startswith("unnamed: ") else key
 
 
-def _cells(path: Path, separator: str | None, encoding: str) -> NDArray[Any]:
+def _cells(path: archive.PathLike, separator: str | None, encoding: str) -> tuple[Any, int]:
+    """The file's cells as text, and how many blank lines lie above them."""
     pandas = require("pandas", "reading a table")
     try:
+        with fileinput.hook_compressed(path, "r", encoding=encoding) as file:
+            text = file.read()
+        blank = text[: len(text) - len(text.lstrip())].count("\n")
         frame = pandas.read_csv(
-            path,
+            io.StringIO(text),
             sep=separator,
             engine="c" if separator else "python",
-            encoding=encoding,
+            skiprows=blank,
             header=None,
             dtype=object,
             na_filter=False,
@@ -54,24 +60,24 @@ def _cells(path: Path, separator: str | None, encoding: str) -> NDArray[Any]:
     except (csv.Error, pandas.errors.ParserError, pandas.errors.EmptyDataError) as error:
         raise ValueError(
             f"its rows don't make a table ({str(error).strip()}). Row 1 must be the header, with "
-            "no title or empty row above it, and no row may have more cells than it has"
+            "no title above it, and no row may have more cells than it has"
         ) from None
-    except (EOFError, zlib.error) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"it is damaged: {error}") from None
-    return frame.to_numpy(object, na_value="")
+    return frame.to_numpy(object, na_value=""), blank
 
 
 class _Table:
     """Cells of text under a header, without the empty rows."""
 
-    def __init__(self, cells: NDArray[Any], decimal: str) -> None:
+    def __init__(self, cells: NDArray[Any], skipped: int, decimal: str) -> None:
         filled = [row for row, line in enumerate(cells) if any(map(str.strip, line))]
         if len(filled) < 2:
             raise ValueError("it needs a header and a row for each arm")
-        self.top, self.rows, self.decimal = filled[0], filled[1:], decimal
-        self.names = [name.strip() for name in cells[self.top]]
+        self.top, *self.rows = (row + skipped + 1 for row in filled)  # As an editor numbers them.
+        self.names = [name.strip() for name in cells[filled[0]]]
         self.keys = [_key(name) for name in self.names]
-        self.cells = cells[self.rows]
+        self.cells, self.decimal = cells[filled[1:]], decimal
 
     def find(self, names: Names, option: str) -> list[int]:
         """The position of each named column."""
@@ -83,7 +89,7 @@ class _Table:
             if not matches:
                 shown = ", ".join(map(repr, self.names[:8])) + ", …" * (len(self.names) > 8)
                 raise ValueError(
-                    f"row {self.top + 1}, read as the header, has no column {name!r}, only "
+                    f"row {self.top}, read as the header, has no column {name!r}, only "
                     f"{shown}: check {option}, and remove any title above the header"
                 )
             found += matches
@@ -93,7 +99,7 @@ class _Table:
         return f"column {self.names[column]!r}" if self.names[column] else f"column {column + 1}"
 
     def fault(self, row: int, column: int, what: str) -> ValueError:
-        return ValueError(f"row {self.rows[row] + 1}, {self.title(column)}: {what}")
+        return ValueError(f"row {self.rows[row]}, {self.title(column)}: {what}")
 
     def texts(self, column: int) -> list[str]:
         texts = [cell.strip() for cell in self.cells[:, column]]
@@ -199,7 +205,7 @@ def read_problem(
     if separator is not None and len(separator.encode()) != 1:
         raise ValueError(f"separator must be one ASCII character, not {separator!r}")
     try:
-        table = _Table(_cells(Path(path).absolute(), separator, encoding), decimal)
+        table = _Table(*_cells(path, separator, encoding), decimal)
         rewards = table.find(mean, "--mean")
         coded = table.find(categorical, "--categorical")
         vouched = table.find(numeric, "--numeric")

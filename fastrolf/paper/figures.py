@@ -13,7 +13,7 @@ _STYLES = {
     "RoLF-Lasso": (_BLUE, "-"),
     "RoLF-V": (_BLUE, "-"),
     "RoLF-Ridge": (_RED, "--"),
-    "RoLF, paper's constants": (_GREY, ":"),
+    "RoLF, paper's constants": (_BLACK, ":"),
     "LinUCB": (_GREEN, "-"),
     "LinTS": (_ORANGE, "--"),
     "DRLasso": (_PINK, "-"),
@@ -21,7 +21,8 @@ _STYLES = {
     "UCB, true σ": (_SKY, "-."),
     "Thompson, true σ": (_PINK, "--"),
     "MOSS, true σ and T": (_ORANGE, "-."),
-    "LinUCB with arm ids": (_GREEN, "-."),
+    "LinUCB, our defaults": (_GREEN, "-"),
+    "LinUCB with arm ids": (_GREY, "-."),
     "LatentUCB": (_BLACK, "-"),
 }
 _COLUMNS = 3

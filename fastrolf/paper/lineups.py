@@ -42,10 +42,14 @@ FEATURE_FREE: Lineup = {
     "Thompson, true σ": partial(Thompson, sigma=SIGMA),
 }
 
+ARM_IDS: Lineup = {"LinUCB with arm ids": partial(LinUCB, arm_ids=True)}
+
 RIVALS: Lineup = FEATURE_FREE | {
     "MOSS, true σ and T": partial(MOSS, sigma=SIGMA, horizon=HORIZON),
-    "LinUCB with arm ids": partial(LinUCB, arm_ids=True),
+    **ARM_IDS,
     "LatentUCB": LatentUCB,
 }
 
-VARYING: Lineup = {"RoLF-V": RoLFV} | LINEAR | FEATURE_FREE
+VARYING: Lineup = {"RoLF-V": RoLFV} | LINEAR | FEATURE_FREE | ARM_IDS
+
+SPANS: Lineup = ROLF | {"LinUCB, our defaults": LinUCB} | ARM_IDS

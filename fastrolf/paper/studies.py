@@ -45,7 +45,7 @@ PANELS = (
             "table1",
             f"Latent span {where} the observed",
             partial(scenarios.table_1, case, noise=SIGMA),
-            lineups.ROLF | lineups.LINEAR,
+            lineups.SPANS,
         )
         for case, where in (("inside", "inside"), ("around", "around"), ("apart", "apart from"))
     ),

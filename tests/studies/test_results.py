@@ -53,7 +53,7 @@ def test_the_frame_and_the_csv_hold_every_point_and_no_formula(result, tmp_path)
     assert curve["round"].tolist() == result.rounds.tolist()
     assert curve.regret.tolist() == result.regret[1, 2].tolist()
     result.to_csv(tmp_path / "regret.csv")
-    written = pd.read_csv(tmp_path / "regret.csv", float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "regret.csv", converters={"regret": float})
     assert written.values.tolist() == frame.replace("=1+1", "'=1+1").values.tolist()
 
 

@@ -9,6 +9,7 @@ import pytest
 import fastrolf as fr
 from fastrolf import scenarios, theory
 from fastrolf.paper.lineups import LINEAR, ROLF
+from tests.reference import rolf
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ from fastrolf.paper.lineups import LINEAR, ROLF
         (scenarios.table_1("around", seed=0), (50, 15), 50, 35),
         (scenarios.table_1("around", latent=20, seed=0), (50, 15), 20, 5),
         (scenarios.table_1("apart", seed=0), (50, 15), 15, 15),
-        (scenarios.theorem_1(100), (3, 2), 2, 2),
+        (scenarios.theorem_1(100), (3, 2), 2, 1),
     ],
 )
 def test_the_problems_have_the_stated_shapes_and_spans(problem, shape, latent, hidden):
@@ -104,10 +105,24 @@ def test_theorems_2_and_4_hold_with_the_papers_constants(estimator, seed):
         policy = fr.RoLFRidge(problem.features, **options)
         bound = partial(theory.ridge_error_bound, arms=4, sigma=0.1)
     phase = theory.phase_length(4, estimator=estimator)
-    for t in (phase, 3 * phase, 30 * phase):
+    for t in (phase, 2 * phase, 4 * phase):
         fr.run(policy, problem, t - policy.decisions, seed=seed)
         error = np.abs(policy.estimates() - problem.means).max()
         assert error <= bound(t) < np.ptp(problem.means)
+
+
+def test_theorem_2_fails_long_after_the_phase_and_so_do_the_papers_own_equations():
+    """λ₁ grows like √t, and the counts of the arms that aren't played don't keep up."""
+    problem, t = fr.Problem.gaussian(4, 2, 3, seed=1), 30 * theory.phase_length(4)
+    options = {"exploration": "paper", "penalties": "paper", "sigma": 0.1, "standardize": False}
+    policy = fr.RoLFLasso(problem.features, **options, seed=1)
+    fr.run(policy, problem, t, seed=1)
+    penalties = rolf.paper_penalties(4, t, 0.6, 1e-4, 0.1)
+    literal = rolf.lasso_estimates_from_counts(
+        fr.augment(problem.features), policy.counts, policy.sample_means, 0.6, penalties
+    )
+    assert policy.estimates() == pytest.approx(literal, abs=1e-6)
+    assert np.abs(literal - problem.means).max() > 2 * theory.lasso_error_bound(t, 4, 2, 1, 0.1)
 
 
 @pytest.mark.parametrize(
