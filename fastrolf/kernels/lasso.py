@@ -109,8 +109,8 @@ class LassoState(LazyState):
         self.bound, rank = bound, len(self.pivots)
         set_scaled(self.point.targets[rank:], bound, self.theta_signs)
         # Light enough not to matter, but not so light that rounding in the heavy arms swamps it.
-        tether = 1e-5 * bound / larger(bound, self.magnitude())
-        tether = -larger(-0.1, -larger(tether, larger(1e-9, 1e-13 * self.received)))
+        light = 1e-5 * bound / larger(bound, self.magnitude())
+        tether = -larger(-0.1, -larger(light, 1e-13 * (self.received + 10)))
         if not self.tether / 16 < tether < self.tether * 16:
             self.tether = tether
             self.built &= self.tried == len(self.counts)
@@ -118,7 +118,7 @@ class LassoState(LazyState):
 
     @kernel
     def prepare(self) -> None:
-        spread = self.measured if self.measured > 0 else 1e-7 * self.magnitude()
+        spread = self.measured if self.measured > 0 else 1e-6 * self.magnitude()
         bound = (self.penalty if self.penalty > 0 else _PENALTY * spread) / 2
         if bound != self.bound:
             self.anchored, self.resum = False, True
@@ -257,21 +257,27 @@ class LassoState(LazyState):
                 levels[slot] = larger(level + step * (room - level), 0.0)
         return arrived
 
-    @kernel
-    def _resum(self, retether: bool) -> float:
-        """Compute g and h afresh from all arms.
+    @scan_kernel
+    def _tether_pull(self) -> float:
+        """The largest force that a tether in view exerts. At the true solution there is none."""
+        facts, values, largest = self.shortlist.shown(), self.values, 0.0
+        for slot in range(self.shortlist.length()):
+            weight = facts[WEIGHT, slot]
+            largest = larger(
+                largest, (weight < 1) * abs(weight * values[slot] - facts[TOTAL, slot])
+            )
+        return largest
 
-        To `retether` is first to move each tether to its arm's estimate. Returns the largest force
-        that one exerted.
-        """
-        facts, rank, largest = self.shortlist.facts, len(self.pivots), 0.0
+    @kernel
+    def _resum(self, retether: bool) -> None:
+        """Compute g and h afresh from all arms, on request after moving each tether to its arm."""
+        facts, rank = self.shortlist.facts, len(self.pivots)
         forces, w, z, bound = self.forces, self.slopes, self.rates, self.bound
         for arm in range(len(w) * retether):
             if self.counts[arm] == 0:
                 pull = facts[WEIGHT, arm] * self.values[arm] - facts[TOTAL, arm]
                 facts[TOTAL, arm] += pull
                 forces[arm] += pull
-                largest = larger(largest, abs(pull))
         for arm in range(len(w)):
             w[arm], z[arm] = coordinate(forces[arm], facts[WEIGHT, arm], facts[SIGN, arm], bound)
         for i in range(rank):
@@ -279,7 +285,6 @@ class LassoState(LazyState):
             self.point.targets[i], w[pivot], z[pivot] = facts[TOTAL, pivot], 0.0, 0.0
         combine_both(w, z, self.shortlist.vectors, self.point.primal[rank:], self.point.dual[rank:])
         self.resum, self.age = False, 0
-        return largest
 
     @kernel
     def impute(self) -> bool:
@@ -290,22 +295,24 @@ class LassoState(LazyState):
         """
         rank, whole, slacks = len(self.pivots), self.shortlist.whole, self.slacks
         slots, tethered = self.shortlist.length() + rank, self.tried < len(self.counts)
-        fewest, setbacks, precision, check = slots + 1, 0, 1e-13, self.exact
+        fewest, setbacks, precision, unchecked = slots + 1, 0, 1e-13, self.exact
         if whole and (self.resum or self.age > 4096):
             self._sweep(precision)
             self._resum(False)
-            check |= tethered
         for _ in range(2000 + 100 * rank if whole else 100):
             accuracy = 1e-13 if self.exact or tethered else 1e-11
             if not self.core.solve(self.point, accuracy, self.magnitude(), self.bound):
                 return False
             strays = self._sweep(precision)
             if strays == 0:
-                if not check:
+                limit = precision * self.bound + 1e-15 * self.magnitude()
+                limit += 0.0 if self.exact else (1e-6 if whole else 1e-4) * self.bound
+                if not (unchecked or (tethered and self._tether_pull() > limit)):
                     return True
-                limit = precision * (self.magnitude() + self.bound)
-                check = self._resum(True) > limit + (not self.exact) * 1e-6 * self.bound
-                fewest, setbacks = slots + 1, 0
+                if not whole:
+                    return False
+                self._resum(True)
+                fewest, setbacks, unchecked = slots + 1, 0, False
             else:
                 self.core.inverse.valid &= strays <= 2 * rank
                 if setbacks < 3:
