@@ -10,60 +10,11 @@ from fastrolf import checks
 from fastrolf.features import Features, as_features
 from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.fields import Counts, Floats, Matrix
-from fastrolf.kernels.lasso_descent import MOST_SWEEPS, TOLERANCE, solve_lasso
 from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.state import State
+from fastrolf.kernels.streaming_lasso import StreamingLasso
 from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.vectors import add_outer, add_scaled, combine, dot, multiply
+from fastrolf.kernels.vectors import combine, multiply
 from fastrolf.policies.base import Policy
-
-_CONSTANT = 1e-13  # A column that varies by less than this share of its size is only rounding.
-
-
-class StreamingLasso(State):
-    """A Lasso on a growing sample. When centred, it has an intercept and standardised columns."""
-
-    centred: bool
-    samples: int
-    gram: Matrix  # About `centre`, which stays zero unless centred.
-    xty: Floats
-    centre: Floats
-    level: float  # The mean response, likewise.
-    coefficients: Floats
-    penalties: Floats
-    gap: Floats
-
-    def __init__(self, dim: int, centred: bool) -> None:
-        self.centred, self.gram = centred, np.zeros((dim, dim))
-        self.xty, self.centre, self.coefficients, self.penalties, self.gap = np.zeros((5, dim))
-
-    @kernel
-    def predict(self, row: Floats) -> float:
-        """The fitted response. It leaves the row's difference from `centre` in `gap`."""
-        for j in range(len(self.gap)):
-            self.gap[j] = row[j] - self.centre[j]
-        return self.level + dot(self.gap, self.coefficients)
-
-    @kernel
-    def include(self, row: Floats, response: float) -> None:
-        """Add one sample, by Welford's update."""
-        self.samples += 1
-        self.predict(row)
-        share = self.centred / self.samples
-        add_outer(self.gram, 1 - share, self.gap, self.gap)
-        add_scaled(self.xty, (1 - share) * (response - self.level), self.gap)
-        add_scaled(self.centre, share, self.gap)
-        self.level += share * (response - self.level)
-
-    @kernel
-    def fit(self, penalty: float) -> None:
-        """Minimise the mean squared error plus penalty·‖β‖₁, from the last solution."""
-        for j in range(len(self.penalties)):
-            scale = math.sqrt(self.gram[j, j] / self.samples) if self.centred else 1.0
-            varies = scale > _CONSTANT * abs(self.centre[j])
-            self.penalties[j] = self.samples * penalty * scale if varies else np.inf
-            self.coefficients[j] *= varies
-        solve_lasso(self.gram, self.xty, self.penalties, self.coefficients, TOLERANCE, MOST_SWEEPS)
 
 
 class DRLassoState(PolicyState):
