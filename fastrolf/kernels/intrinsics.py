@@ -100,3 +100,16 @@ def larger(typingctx: Any, left: Any, right: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
     return types.float64(types.float64, types.float64), emit
+
+
+@intrinsic
+def point_context(typingctx: Any, policy: Any, values: Any) -> Any:
+    """Make compiled code read `policy.context` from `values`, until Python assigns it again."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(values)(context, builder, args[1]).data
+        offset = policy.owner.fields["context"].offset
+        builder.store(data, word(builder, args[0], offset, data.type))
+        return context.get_dummy_value()
+
+    return types.none(policy, values), emit

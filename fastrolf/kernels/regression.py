@@ -1,6 +1,6 @@
 """Ridge regression, one observation at a time, with an optional offset for each arm.
 
-The Gram matrix is kept in factors. An update costs O(d²) like a Sherman–Morrison step, but needs
+The Gram matrix V is kept in factors. An update costs O(d²) like a Sherman–Morrison step, but needs
 no repair however long it runs or however the columns are scaled.
 
 An arm's offset, with ridge penalty λ, is eliminated by a Schur complement: the arm acts as if it
@@ -16,6 +16,7 @@ from fastrolf.kernels.factors import add_row, back_substitute
 from fastrolf.kernels.fields import Floats, Matrix
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.state import State
+from fastrolf.kernels.ties import Leaders
 from fastrolf.kernels.vectors import combine
 
 BLOCK = 128
@@ -43,6 +44,25 @@ class Regression(State):
         self.block, self.overlap = np.zeros((size, BLOCK)), np.zeros(BLOCK)
 
     @kernel
+    def absorb(self, policy: PolicyState, arm: int, reward: float) -> None:
+        """Take one reward, which the ledger already includes."""
+        raise NotImplementedError
+
+    @kernel
+    def prepare(self, policy: PolicyState) -> None:
+        """Call before reading the model."""
+
+    @kernel
+    def offer_unknown(self, policy: PolicyState, leaders: Leaders) -> bool:
+        """Offer, as equals, any enabled arms whose variance is infinite. False if none is."""
+        raise NotImplementedError
+
+    @kernel
+    def search(self, policy: PolicyState, scale: float, leaders: Leaders) -> None:
+        """Offer the best enabled arms. `scale` weighs the uncertainty, as σ would."""
+        raise NotImplementedError
+
+    @kernel
     def predict(self, policy: PolicyState, out: Floats) -> None:
         """Each arm's mean under `coefficients`, on the scale of the rewards regressed on."""
         raise NotImplementedError
@@ -50,6 +70,7 @@ class Regression(State):
     def estimates(self, policy: PolicyState) -> Floats:
         """Each arm's estimated mean reward."""
         means = np.zeros(len(policy.counts))
+        self.prepare(policy)
         self.solve(policy.rng, 0.0)
         self.predict(policy, means)
         return means + policy.origin * self.centred
@@ -76,7 +97,7 @@ class Regression(State):
 
     @kernel
     def solve(self, rng: np.random.Generator, scale: float) -> None:
-        """Set `coefficients` to the estimate, plus a draw from N(0, scale²·Gram⁻¹) if asked."""
+        """Set `coefficients` to the estimate, plus a draw from N(0, scale²·V⁻¹) if asked."""
         size = len(self.diagonal)
         for i in range(size):
             self.coefficients[i] = self.factor[i, size]
@@ -86,7 +107,7 @@ class Regression(State):
 
     @kernel
     def variances(self, out: Floats) -> None:
-        """xᵀ·Gram⁻¹·x for the first len(out) columns x of `block`, which it overwrites."""
+        """xᵀ·V⁻¹·x for the first len(out) columns x of `block`, which it overwrites."""
         overlap = self.overlap[: len(out)]
         for j in range(len(out)):
             out[j] = 0.0

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from fastrolf.kernels.compiler import kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.fields import Floats, Matrix
-from fastrolf.kernels.regression import BLOCK, Regression
+from fastrolf.kernels.regression import Regression
 from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.vectors import dot, multiply, set_scaled
+from fastrolf.kernels.ties import Leaders
+from fastrolf.kernels.vectors import add_scaled, dot, multiply, set_scaled
 
 
 class VaryingModel(Regression):
@@ -17,115 +18,111 @@ class VaryingModel(Regression):
     """
 
     zero: Floats
-    lowest: Floats
+    lowest: Floats  # Of each column less `zero`, over the rows learned from and 0.
     highest: Floats
     penalties: Floats
-    row_sums: Matrix  # For each arm, the sum of the rows it was rewarded with, less `zero`.
-    explained: Floats
-    spare: Floats
+    row_sums: Matrix  # With offsets: the sum of the rows each arm was rewarded with, less `zero`.
 
     def __init__(self, arms: int, dim: int, ridge: float, centred: bool, offsets: bool) -> None:
         super().__init__(dim + centred, ridge, centred, offsets)
         self.zero, self.lowest, self.highest, self.penalties = np.zeros((4, dim))
-        self.row_sums, self.explained = np.zeros((arms * offsets, dim)), np.zeros(arms * offsets)
-        self.spare = np.zeros(BLOCK)
+        self.row_sums = np.zeros((arms * offsets, dim))
         if not centred:
             self.diagonal[:] = self.penalties[:] = ridge
 
-    @kernel
-    def _first(self) -> int:
+    @inline_kernel
+    def first(self) -> int:
         """Where the features' coefficients start."""
         return len(self.diagonal) - len(self.zero)
 
     @kernel
-    def _penalise(self, row: Floats) -> None:
+    def follow(self, policy: PolicyState, arm: int) -> None:
+        """Hear that a reward of this arm has been absorbed."""
+
+    @kernel
+    def contrast(self, row: Floats, arm: int, count: int) -> None:
+        """Put the row in `observation`, less what an offset with `count` rewards accounts for."""
+        share, slopes = self.offset_variance(count), self.observation[self.first() :]
+        self.observation[0] = self.ridge * share if self.offsets else 1.0
         for j in range(len(row)):
-            value = row[j] - self.zero[j]
-            self.lowest[j] = min(self.lowest[j], value)
-            self.highest[j] = max(self.highest[j], value)
-            penalty = self.ridge * ((self.highest[j] - self.lowest[j]) / 4) ** 2
-            if penalty > math.e * self.penalties[j]:
-                for i in range(len(self.observation)):
-                    self.observation[i] = i == j + 1
-                self.include(penalty - self.penalties[j])
-                self.penalties[j] = penalty
+            slopes[j] = row[j] - self.zero[j]
+        if arm < len(self.row_sums):
+            add_scaled(slopes, -share, self.row_sums[arm])
+
+    @kernel
+    def _penalise(self, column: int) -> None:
+        penalty = self.ridge * ((self.highest[column] - self.lowest[column]) / 4) ** 2
+        if penalty > math.e * self.penalties[column]:
+            for i in range(len(self.observation)):
+                self.observation[i] = i == column + 1
+            self.include(penalty - self.penalties[column])
+            self.penalties[column] = penalty
 
     @kernel
     def absorb(self, policy: PolicyState, arm: int, reward: float) -> None:
-        """Take one reward, earned with `policy.row`, which the ledger already includes."""
-        row, new = policy.row, self.observation
-        if self.centred:
-            if policy.received == 1:
-                set_scaled(self.zero, 1.0, row)
-            self._penalise(row)
-        base, before = self.base(policy.origin), policy.counts[arm] - 1
-        share, first = self.offset_variance(before), self._first()
-        new[0] = self.ridge * share if self.offsets else 1.0
+        row, before = policy.row, policy.counts[arm] - 1
+        if self.centred and policy.received == 1:
+            set_scaled(self.zero, 1.0, row)
         for j in range(len(row)):
             value = row[j] - self.zero[j]
-            new[first + j] = value
-            if arm < len(self.row_sums):
-                new[first + j] -= share * self.row_sums[arm, j]
-                self.row_sums[arm, j] += value
-        new[len(new) - 1] = base + reward - (policy.sums[arm] - reward + before * base) * share
+            if not self.lowest[j] <= value <= self.highest[j]:
+                self.lowest[j] = min(self.lowest[j], value)
+                self.highest[j] = max(self.highest[j], value)
+                if self.centred:
+                    self._penalise(j)
+        base, share = self.base(policy.origin), self.offset_variance(before)
+        self.contrast(row, arm, before)
+        earlier = policy.sums[arm] - reward + before * base
+        self.observation[len(self.diagonal)] = base + reward - earlier * share
         self.include(1 / (1 + share))
+        if arm < len(self.row_sums):
+            for j in range(len(row)):
+                self.row_sums[arm, j] += row[j] - self.zero[j]
+        self.follow(policy, arm)
 
     @kernel
-    def prepare(self, policy: PolicyState) -> None:
-        """Call before reading the model."""
-
-    @kernel
-    def flag_unknown(self, policy: PolicyState, out: Floats) -> bool:
-        """Whether some enabled arm has an infinite variance. If so, set `out` to 1 at those.
-
-        After the first reward, that takes a new value in a column that had only one so far.
-        """
-        found = self.centred and policy.received == 0
-        for arm in range(len(out)):
-            out[arm] = found
+    def offer_unknown(self, policy: PolicyState, leaders: Leaders) -> bool:
+        """Those are the arms with a new value in a column that has had only one so far."""
+        found, flags = False, leaders.scores
         for j in range(len(self.zero)):
             if self.penalties[j] == 0:
-                for arm in range(len(out)):
+                for arm in range(len(flags)):
                     if (policy.context[arm, j] - self.zero[j]) ** 2 > 0 and policy.enabled[arm]:
-                        out[arm], found = 1.0, True
+                        if not found:
+                            flags.fill(-np.inf)
+                        flags[arm], found = 0.0, True
+        if found:
+            leaders.offer_all(policy)
         return found
+
+    @inline_kernel
+    def offset(self, policy: PolicyState, arm: int, coefficients: Floats) -> float:
+        """The arm's best offset, given the coefficients."""
+        if arm >= len(self.row_sums):
+            return 0.0
+        first, count = self.first(), policy.counts[arm]
+        level = self.base(policy.origin) - (coefficients[0] if first else 0.0)
+        explained = dot(self.row_sums[arm], coefficients[first:])
+        return (policy.sums[arm] + count * level - explained) / (count + self.ridge)
+
+    @kernel
+    def offset_reach(self, changes: Floats) -> float:
+        """The most that changes of this size in the coefficients can move any arm's offset."""
+        first = self.first()
+        reach = abs(changes[0]) if first else 0.0
+        for j in range(len(self.zero)):
+            reach += abs(changes[first + j]) * max(self.highest[j], -self.lowest[j])
+        return reach * self.offsets
+
+    @kernel
+    def fit_context(self, policy: PolicyState, out: Floats) -> float:
+        """Each arm's xᵀθ for this round's features is `out` plus the result."""
+        slopes = self.coefficients[self.first() :]
+        multiply(policy.context, slopes, out)
+        return (self.coefficients[0] if self.first() else 0.0) - dot(self.zero, slopes)
 
     @kernel
     def predict(self, policy: PolicyState, out: Floats) -> None:
-        """Each arm's mean under `coefficients`, with the features in `policy.context`."""
-        first = self._first()
-        slopes = self.coefficients[first:]
-        intercept = self.coefficients[0] if first else 0.0
-        shift, base = intercept - dot(self.zero, slopes), self.base(policy.origin)
-        multiply(policy.context, slopes, out)
+        shift = self.fit_context(policy, out)
         for arm in range(len(out)):
-            out[arm] += shift
-        multiply(self.row_sums, slopes, self.explained)
-        counts, sums, explained, ridge = policy.counts, policy.sums, self.explained, self.ridge
-        for arm in range(len(explained)):
-            unexplained = sums[arm] + counts[arm] * (base - intercept) - explained[arm]
-            out[arm] += unexplained / (counts[arm] + ridge)
-
-    @kernel
-    def upper_bounds(self, policy: PolicyState, width: float, out: Floats) -> None:
-        """Each arm's estimate, plus `width` times the root of its variance, in O(Kd²)."""
-        self.solve(policy.rng, 0.0)
-        self.predict(policy, out)
-        first, block, context = self._first(), self.block, policy.context
-        for start in range(0, len(out), BLOCK):
-            bounds = out[start : start + BLOCK]
-            for k in range(len(bounds)):
-                arm = start + k
-                share = self.offset_variance(policy.counts[arm])
-                if first:
-                    block[0, k] = self.ridge * share if self.offsets else 1.0
-                for j in range(len(self.zero)):
-                    block[first + j, k] = context[arm, j] - self.zero[j]
-                if arm < len(self.row_sums):
-                    for j in range(len(self.zero)):
-                        block[first + j, k] -= share * self.row_sums[arm, j]
-            variances = self.spare[: len(bounds)]
-            self.variances(variances)
-            for k in range(len(bounds)):
-                share = self.offset_variance(policy.counts[start + k])
-                bounds[k] += width * math.sqrt(variances[k] + share)
+            out[arm] += shift + self.offset(policy, arm, self.coefficients)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastrolf.kernels.compiler import inline_kernel, kernel
-from fastrolf.kernels.fields import Floats, Matrix
+from fastrolf.kernels.fields import Counts, Floats, Matrix
+from fastrolf.kernels.intrinsics import point_context
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.vectors import multiply, set_scaled
 from fastrolf.kernels.worlds import NoisyWorld
@@ -83,4 +84,12 @@ class CyclingWorld(VaryingWorld):
         self.position = policy.decisions % len(self.bests)
         self.best = self.bests[self.position]
         if len(policy.context):
-            set_scaled(policy.context.ravel(), 1.0, self.features[self.position])
+            point_context(policy, self.features[self.position])
+
+    def advance(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
+        """The policy reads each round's features in place, and gets its own array back after."""
+        own = policy.context
+        try:
+            super().advance(policy, stops, scores)
+        finally:
+            policy.context = own

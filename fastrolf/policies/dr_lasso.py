@@ -80,7 +80,8 @@ class DRLassoState(PolicyState):
         if not current:
             features = self.context if len(self.context) else self.table
             multiply(features, coefficients, self.leaders.scores)
-            self.leaders.find(self)
+            self.leaders.clear(self)
+            self.leaders.offer_all(self)
 
     @kernel
     def choose(self) -> int:

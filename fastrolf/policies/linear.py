@@ -9,10 +9,9 @@ from fastrolf import checks
 from fastrolf.features import Features
 from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.fixed_model import FixedModel
+from fastrolf.kernels.regression import Regression
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.varying_model import VaryingModel
 
 
 def linear_options(alpha: Any, sigma: Any, ridge: Any, delta: Any, standardize: Any) -> Any:
@@ -29,10 +28,10 @@ def linear_options(alpha: Any, sigma: Any, ridge: Any, delta: Any, standardize: 
 
 
 class LinearState(PolicyState):
-    """A subclass supplies `score`, and declares the field `model` as one of the two kinds."""
+    """A subclass declares the field `model`, whose kind says how it searches for the best arm."""
 
     if TYPE_CHECKING:
-        model: FixedModel | VaryingModel
+        model: Regression
     alpha: float
     sigma: float  # 0 if it is learned.
     leaders: Leaders
@@ -44,16 +43,12 @@ class LinearState(PolicyState):
         super().__init__(arms, rng, dim if features.varying else None)
         self.alpha, self.sigma, self.leaders = alpha, options["sigma"] or 0.0, Leaders(arms)
         settings = options["ridge"], options["standardize"], options.get("arm_ids", False)
+        kind = self.fields["model"].kind
         if features.varying:
-            self.model = VaryingModel(arms, dim, *settings)
+            self.model = kind(arms, dim, *settings)
         else:
             vectors, scales, _ = features.basis(options["standardize"])
-            self.model = FixedModel(vectors, scales, *settings)
-
-    @kernel
-    def score(self, scale: float, out: Floats) -> None:
-        """Score every arm for this decision. `scale` is α·σ."""
-        raise NotImplementedError
+            self.model = kind(vectors, scales, *settings)
 
     @kernel
     def noise(self) -> float:
@@ -66,19 +61,23 @@ class LinearState(PolicyState):
         return math.sqrt(variance) if variance > 0 else 1.0
 
     @kernel
-    def rank(self) -> bool:
-        """Find the leaders. False if they are arms that the model knows nothing about yet."""
-        self.model.prepare(self)
-        known = not self.model.flag_unknown(self, self.leaders.scores)
-        if known:
-            self.score(self.alpha * self.noise(), self.leaders.scores)
-        self.leaders.find(self)
-        return known
+    def rank(self, boost: float) -> bool:
+        """Find the leaders at the scale boost·α·σ. False if nothing is known of them yet."""
+        model, leaders = self.model, self.leaders
+        model.prepare(self)
+        leaders.clear(self)
+        if model.centred and self.received == 0:
+            leaders.scores.fill(0.0)
+            leaders.offer_all(self)
+            return False
+        if model.offer_unknown(self, leaders):
+            return False
+        model.search(self, boost * self.alpha * self.noise(), leaders)
+        return True
 
     @kernel
     def learn(self, arm: int, count: int, total: float) -> None:
         self.model.absorb(self, arm, total)
 
     def estimates(self) -> Floats:
-        self.model.prepare(self)
         return self.model.estimates(self)

@@ -10,8 +10,8 @@ from fastrolf import checks
 from fastrolf.features import as_features
 from fastrolf.kernels.compiler import kernel, nogil_kernel
 from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.fixed_model import FixedModel
-from fastrolf.kernels.varying_model import VaryingModel
+from fastrolf.kernels.fixed_search import FixedSampler
+from fastrolf.kernels.varying_search import VaryingSampler
 from fastrolf.policies.base import Policy
 from fastrolf.policies.linear import LinearState, linear_options
 
@@ -20,25 +20,20 @@ _DRAWS = 10_000
 
 class LinTSState(LinearState):
     @kernel
-    def score(self, scale: float, out: Floats) -> None:
-        self.model.solve(self.rng, scale)
-        self.model.predict(self, out)
-
-    @kernel
     def choose(self) -> int:
-        drawn = self.rank() and self.available > 1
+        drawn = self.rank(1.0) and self.available > 1
         self.chance = np.nan if drawn else 1.0 / self.leaders.count
         return self.leaders.draw(self.rng)
 
     @nogil_kernel
     def _tally(self, draws: int, wins: Floats) -> None:
         for _ in range(draws):
-            self.rank()
+            self.rank(1.0)
             for i in range(self.leaders.count):
                 wins[self.leaders.arms[i]] += 1 / self.leaders.count
 
     def law(self) -> Floats:
-        if not self.rank():
+        if not self.rank(1.0):
             return self.leaders.law()
         wins = self.enabled / self.available  # One draw's worth, so that no propensity is 0.
         self._tally(_DRAWS, wins)
@@ -46,12 +41,12 @@ class LinTSState(LinearState):
 
 
 class FixedLinTSState(LinTSState):
-    model: FixedModel
+    model: FixedSampler
 
 
 class VaryingLinTSState(LinTSState):
     carried = ("model",)
-    model: VaryingModel
+    model: VaryingSampler
 
 
 class LinTS(Policy):

@@ -9,36 +9,36 @@ from fastrolf import checks
 from fastrolf.features import as_features
 from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.fixed_model import FixedModel
-from fastrolf.kernels.varying_model import VaryingModel
+from fastrolf.kernels.fixed_search import FixedOptimist
+from fastrolf.kernels.varying_search import VaryingOptimist
 from fastrolf.policies.base import Policy
 from fastrolf.policies.linear import LinearState, linear_options
 
 
 class LinUCBState(LinearState):
     @kernel
-    def score(self, scale: float, out: Floats) -> None:
-        self.model.upper_bounds(self, scale * math.sqrt(math.log(self.decisions)), out)
+    def _rank(self) -> None:
+        self.rank(math.sqrt(math.log(self.decisions)))
 
     @kernel
     def choose(self) -> int:
-        self.rank()
+        self._rank()
         self.chance = 1.0 / self.leaders.count
         return self.leaders.draw(self.rng)
 
     def law(self) -> Floats:
         self.decisions += 1
-        self.rank()
+        self._rank()
         return self.leaders.law()
 
 
 class FixedLinUCBState(LinUCBState):
-    model: FixedModel
+    model: FixedOptimist
 
 
 class VaryingLinUCBState(LinUCBState):
     carried = ("model",)
-    model: VaryingModel
+    model: VaryingOptimist
 
 
 class LinUCB(Policy):

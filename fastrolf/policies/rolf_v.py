@@ -10,7 +10,7 @@ from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.coupling import CoupledState, ridge_phase_factor
 from fastrolf.kernels.fields import Floats
 from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.varying_model import VaryingModel
+from fastrolf.kernels.varying_search import VaryingSampler
 from fastrolf.policies.base import Policy
 from fastrolf.policies.rolf_options import rolf_options
 
@@ -18,7 +18,7 @@ from fastrolf.policies.rolf_options import rolf_options
 class RoLFVState(CoupledState):
     carried = (*CoupledState.carried, "model")
 
-    model: VaryingModel  # Eq. 15 on x̃ = (x, one-hot id), which Eq. 14 equals exactly.
+    model: VaryingSampler  # Eq. 15 on x̃ = (x, one-hot id), which Eq. 14 equals exactly.
     leaders: Leaders
     priority: Floats  # Ranks arms that tie, so that the greedy arm is known before it is played.
 
@@ -28,15 +28,14 @@ class RoLFVState(CoupledState):
         p = options["p"]
         factor = ridge_phase_factor(arms + dim, p)
         super().__init__(arms, rng, p, options["delta"], options["exploration"], factor, dim)
-        self.model = VaryingModel(arms, dim, p, options["standardize"], offsets=True)
+        self.model = VaryingSampler(arms, dim, p, options["standardize"], offsets=True)
         self.leaders, self.priority = Leaders(arms), rng.random(arms)
 
     @kernel
     def greedy(self, may_hold: bool) -> int:
         leaders = self.leaders
-        self.model.solve(self.rng, 0.0)
-        self.model.predict(self, leaders.scores)
-        leaders.find(self)
+        leaders.clear(self)
+        self.model.search(self, 0.0, leaders)
         best = leaders.arms[0]
         for i in range(1, leaders.count):
             if self.priority[leaders.arms[i]] > self.priority[best]:
