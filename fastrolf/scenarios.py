@@ -1,12 +1,14 @@
 """The problems of the paper. To draw one for each repeat, give `simulate` a `functools.partial`."""
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from fastrolf import checks
 from fastrolf.problems import Problem, draws
+
+Span = Literal["inside", "around", "apart"]
 
 
 def scenario_1(observed: int, noise: float | str = 0.1, seed: checks.Seed = None) -> Problem:
@@ -26,7 +28,7 @@ def scenario_3(arms: int, noise: float | str = 0.1, seed: checks.Seed = None) ->
 
 
 def table_1(
-    case: Literal["inside", "around", "apart"],
+    case: Span,
     arms: int = 50,
     observed: int = 15,
     latent: int | None = None,
@@ -38,7 +40,7 @@ def table_1(
     By default there are `observed` latent features, or K for "around", which makes d + d_h equal
     to d, K and min(2d, K) in the three cases. All features have unit variance.
     """
-    if case not in ("inside", "around", "apart"):
+    if case not in get_args(Span):
         raise ValueError(f'case must be "inside", "around" or "apart", not {case!r}')
     arms, observed = checks.table_size(arms, checks.integer("observed", observed, 1))
     if latent is None:

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import functools
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from pathlib import Path
 from typing import Any
 
@@ -102,8 +102,12 @@ def _executor(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return
-    with require("distributed", "--dask").Client(address, set_as_default=False) as client:
-        yield client.get_executor()
+    distributed = require("distributed", "--dask")
+    with distributed.Client(address, set_as_default=False) as client:
+        try:
+            yield client.get_executor()
+        except distributed.KilledWorker as error:
+            raise BrokenExecutor(f"workers keep dying, perhaps short of memory: {error}") from None
 
 
 def _check_folder(folder: Path) -> None:

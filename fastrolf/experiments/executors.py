@@ -6,7 +6,7 @@ import operator
 import secrets
 import time
 import warnings
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 
 from fastrolf.experiments import tasks
 from fastrolf.experiments.runs import Checkpoint
@@ -45,7 +45,10 @@ class Director:
             while self.waiting or self.flying:
                 while self.waiting and len(self.flying) < self._window():
                     self._submit()
-                for future in wait(self.flying, 0.2, FIRST_COMPLETED).done:
+                wait(self.flying, 0.2, FIRST_COMPLETED)
+                for future in [future for future in self.flying if future.done()]:
+                    if future.cancelled():
+                        raise BrokenExecutor("the executor dropped a task: was it shut down?")
                     self._hear(self.flying.pop(future), future.result())
         finally:
             del tasks.hosted[self.token]

@@ -60,6 +60,8 @@ class Run:
         policy = study.makers[which](self.problem.features, seed=seed)
         self.policy = _fresh(policy, study.names[which])
         self.world = self.problem.world(self.policy._state, noise_stream(seed, self.policy))
+        kind: Any = type(self.world)
+        kind.advance.entry(kind)  # Compiles now, before the clock or any thread starts.
         self._stops = checkpoints(study.horizon)
         self._regret = np.zeros(len(self._stops))
         self._seconds, self._clock = 0.0, time.perf_counter()
@@ -68,8 +70,6 @@ class Run:
 
     def play(self, on_pause: Callable[[], None] | None = None) -> Outcome:
         """Play to the horizon. `on_pause` may take a `checkpoint`, or raise `StoppedError`."""
-        kind: Any = type(self.world)
-        kind.advance.entry(kind)  # Compiles before the clock starts.
         self._clock = time.perf_counter()
         play(self.policy, self.world, self._stops, self._regret, on_pause)
         seconds, pulls = self._elapsed(), self.world.pulls

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Iterator
 
+from fastrolf.experiments.running import is_brief
 from fastrolf.experiments.runs import Run, StoppedError
 from fastrolf.experiments.tally import Tally
 
 _GRACE = 0.7  # Seconds to wait for threads to stop. One that is still compiling stops by itself.
-_SHORT = 5000  # Rounds. Building a run holds the GIL, and up to here takes as long as playing it.
+_MOST_FOR_BRIEF = 4  # Building a run holds the GIL, and is a good part of a brief one.
 
 
 def cores() -> int:
@@ -53,12 +54,18 @@ def play_in_threads(tally: Tally, workers: int | None, checkpoint_every: float) 
     """Play the pending runs on `workers` threads, or on this one if one is enough."""
     pending = tally.pending()
     worker = _Worker(tally, iter(pending), checkpoint_every)
-    if workers is None and len(pending) > 1:
-        workers = cores()
-    if workers is None or min(workers, len(pending)) <= 1:
+    count = min(len(pending), workers or _useful_threads(tally, len(pending)))
+    if count <= 1:
         worker.work()
     else:
-        _share(worker, min(workers, len(pending)))
+        _share(worker, count)
+
+
+def _useful_threads(tally: Tally, runs: int) -> int:
+    policy, horizon = tally.ready[0].policy, tally.study.horizon
+    if runs == 1 or is_brief(policy, runs * horizon):  # Over before threads would have started.
+        return 1
+    return min(cores(), _MOST_FOR_BRIEF) if is_brief(policy, horizon) else cores()
 
 
 def _share(worker: _Worker, count: int) -> None:

@@ -13,6 +13,7 @@ from fastrolf.varying_problem import VaryingProblem
 
 _LONGER = 10 * HORIZON  # Enough to tell a line from a square root.
 _EVERYONE = lineups.ROLF | lineups.LITERAL | lineups.BASELINES | lineups.RIVALS
+_SPANS: dict[scenarios.Span, str] = {"inside": "inside", "around": "around", "apart": "apart from"}
 
 
 class Panel(NamedTuple):
@@ -47,7 +48,7 @@ PANELS = (
             partial(scenarios.table_1, case, noise=SIGMA),
             lineups.SPANS,
         )
-        for case, where in (("inside", "inside"), ("around", "around"), ("apart", "apart from"))
+        for case, where in _SPANS.items()
     ),
     Panel(
         "theorem1",

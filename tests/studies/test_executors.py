@@ -3,7 +3,13 @@ import os
 import pickle
 import signal
 import threading
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 
 import pytest
 from distributed import Client, LocalCluster
@@ -67,6 +73,17 @@ def test_slicing_runs_into_tasks_changes_nothing(monkeypatch, problem):
     assert_same(result, expected)
     assert any(task.saved for task in executor.tasks)
     assert executor.copies == 0
+
+
+def test_an_executor_that_drops_its_tasks_is_an_error_not_a_hang():
+    class Dropping(Executor):
+        def submit(self, *arguments):
+            future = Future()
+            future.cancel()
+            return future
+
+    with pytest.raises(BrokenExecutor, match="dropped a task"):
+        fr.simulate(fr.UCB, PROBLEM, 10, executor=Dropping())
 
 
 def test_short_runs_are_batched():
