@@ -35,7 +35,7 @@ def _draw(results: Results, hidden: Collection[str] = ()) -> Any:
     columns = min(len(results), _COLUMNS)
     rows = len(results) // columns
     figure = plots.new_figure(1.8 + 2.8 * columns, 0.9 + 2.4 * rows)
-    grid = figure.subplots(rows, columns, sharey="row", squeeze=False)
+    grid = figure.subplots(rows, columns, sharey="row", squeeze=False, gridspec_kw={"wspace": 0.05})
     for ax, (panel, result) in zip(grid.flat, results, strict=True):
         lines = []
         for one in result:
@@ -63,6 +63,9 @@ def draw_all(results: Results) -> Iterator[tuple[str, Any]]:
     """(name, figure) for each of the panels' figures, and then for Section 6 against the rivals."""
     for name in dict.fromkeys(panel.figure for panel, _ in results):
         own = [pair for pair in results if pair[0].figure == name]
-        yield name, _draw(own, lineups.RIVALS if name.startswith("figure") else ())
+        yield (
+            name,
+            _draw(own, lineups.RIVALS | lineups.UNDRAWN if name.startswith("figure") else ()),
+        )
     section_6 = [pair for pair in results if pair[0].figure.startswith("figure")]
-    yield "rivals", _draw(section_6, lineups.BASELINES | lineups.LITERAL)
+    yield "rivals", _draw(section_6, lineups.BASELINES | lineups.LITERAL | lineups.UNDRAWN)

@@ -53,3 +53,10 @@ RIVALS: Lineup = FEATURE_FREE | {
 VARYING: Lineup = {"RoLF-V": RoLFV} | LINEAR | FEATURE_FREE | ARM_IDS
 
 SPANS: Lineup = ROLF | {"LinUCB, our defaults": LinUCB} | ARM_IDS
+
+UNDRAWN: Lineup = {  # In Section 6's tables, but not in its figures.
+    "LinUCB, our defaults": LinUCB,
+    "RoLF, paper's penalties": partial(
+        RoLFLasso, penalties="paper", sigma=SIGMA, standardize=False
+    ),
+}

@@ -12,7 +12,7 @@ from fastrolf.paper.lineups import HORIZON, SIGMA, Lineup
 from fastrolf.varying_problem import VaryingProblem
 
 _LONGER = 10 * HORIZON  # Enough to tell a line from a square root.
-_EVERYONE = lineups.ROLF | lineups.LITERAL | lineups.BASELINES | lineups.RIVALS
+_EVERYONE = lineups.ROLF | lineups.LITERAL | lineups.BASELINES | lineups.RIVALS | lineups.UNDRAWN
 _SPANS: dict[scenarios.Span, str] = {"inside": "inside", "around": "around", "apart": "apart from"}
 
 

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from fastrolf.cli import main
+from fastrolf.paper.lineups import RIVALS
 from tests.studies.helpers import contents
 
 FIGURES = {"figure2", "figure3", "figure4", "table1", "theorem1", "varying"}
@@ -28,7 +29,7 @@ def test_section_6_ranks_the_policies_as_the_docs_say(folder):
     regret = final.pivot(index="panel", columns="policy", values="regret")
     rolf = regret[["RoLF-Lasso", "RoLF-Ridge"]]
     weaker = regret[["LinUCB", "LinTS", "DRLasso", "UCB(δ)", "RoLF, paper's constants"]]
-    stronger = regret.drop(columns=[*rolf, *weaker])
+    stronger = regret[list(RIVALS)]
     assert len(regret) == 9
     assert (stronger.max(axis=1) < rolf.min(axis=1)).all()
     assert (2 * rolf.max(axis=1) < weaker.min(axis=1)).all()
