@@ -7,6 +7,7 @@ from fastrolf.experiments.running import Trace, run
 from fastrolf.experiments.simulation import simulate
 from fastrolf.experiments.tables import read_problem
 from fastrolf.features import as_features, augment, varying
+from fastrolf.kernels.errors import ConvergenceError
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
 from fastrolf.policies.dr_lasso import DRLasso
@@ -27,6 +28,7 @@ from fastrolf.version import __version__
 __all__ = [
     "MOSS",
     "UCB",
+    "ConvergenceError",
     "DRLasso",
     "FormatError",
     "LatentUCB",

@@ -46,6 +46,7 @@ class CoupledState(PolicyState):
     explored: int
     next_exploring: int
     next_unmatched: int
+    peeking: bool
 
     def __init__(
         self,
@@ -84,7 +85,7 @@ class CoupledState(PolicyState):
     def _next_event(self, unmatched: bool) -> int:
         """The first exploring (or unmatched) round from this one on, drawn by thinning."""
         t, ceiling = float(self.decisions), 0.0
-        while t < FOREVER:
+        while 1 <= t < FOREVER:
             if unmatched:
                 tries = math.floor(math.log((t + 1) ** 2 / self.delta) / -math.log(self.p)) + 1
                 chance = (1 - self.p) ** float(tries)
@@ -94,7 +95,7 @@ class CoupledState(PolicyState):
                 if self.rng.random() * ceiling < chance:
                     return int(t)
                 t += 1
-            if not chance > 0:
+            if not 0 < chance <= 1:
                 break
             ceiling = chance  # Both chances only fall with t.
             t += np.floor(math.log1p(-self.rng.random()) / math.log1p(-ceiling))
@@ -102,6 +103,8 @@ class CoupledState(PolicyState):
 
     @kernel
     def choose(self) -> int:
+        if self.peeking:
+            return self.greedy(False)
         t = self.decisions
         if self.tries_each_arm and self.waiting > 0:
             return self.first_pass()
@@ -128,6 +131,11 @@ class CoupledState(PolicyState):
         arm = self.playable[int(self.rng.random() * (self.available - 1))]
         return self.playable[self.available - 1] if arm == best else arm
 
+    def peek(self) -> int:
+        """`greedy`, for a copy. It goes through `choose`, so that no solver is compiled twice."""
+        self.peeking = True
+        return self.choose()
+
     def law(self) -> Floats:
         if self.tries_each_arm and self.waiting:
             return (self.enabled & self.unoffered) / self.waiting
@@ -136,5 +144,5 @@ class CoupledState(PolicyState):
             return self.enabled / self.available
         epsilon = 1 / math.sqrt(self.decisions)
         law = np.where(self.enabled, epsilon / (self.available - 1), 0.0)
-        law[self.held if self.held >= 0 else self.greedy(False)] = 1 - epsilon
+        law[self.held if self.held >= 0 else self.peek()] = 1 - epsilon
         return law

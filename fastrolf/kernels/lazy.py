@@ -21,6 +21,7 @@ from fastrolf.kernels.coupling import CoupledState
 from fastrolf.kernels.errors import ConvergenceError
 from fastrolf.kernels.fields import Arms, Floats, Matrix, Size
 from fastrolf.kernels.intrinsics import larger
+from fastrolf.kernels.rounds import FOREVER
 from fastrolf.kernels.shortlist import BONUS, TOTAL, WEIGHT, Shortlist
 
 # Both are shares of the rewards' standard deviation when it was last measured. Until the next
@@ -128,7 +129,7 @@ class LazyState(CoupledState):
         if self.received >= self.due or (self.measured == 0 and self.grand_scatter > 0):
             self.measured, self.anchored = self.spread(), False
             self.due = 1
-            while self.due <= self.received:
+            while self.due <= self.received and self.due < FOREVER:
                 self.due *= 2
 
     @kernel
@@ -277,14 +278,17 @@ class LazyState(CoupledState):
 
     @kernel
     def greedy(self, may_hold: bool) -> int:
-        shortlist = self.shortlist
-        for _ in range(4):
+        shortlist, scanned = self.shortlist, False
+        while True:
             self.catch_up()
             best = self._rank()
             if shortlist.whole:
+                if scanned or self.exact:  # If a new shortlist failed at once, do without.
+                    return best
                 self._anchor()
                 if not self.anchored:
                     return best
+                scanned = True
                 continue
             drift = self.drift(False)
             lead = self.scores[best] + TOLERANCE / 2 * self.scale()
@@ -295,9 +299,8 @@ class LazyState(CoupledState):
                 return shortlist.members[best]
             self.depth, self.breadth = self._resized(self.depth), larger(0.9 * self.breadth, 4.0)
             self.anchored = False
-        raise ConvergenceError("the estimator's solver did not settle on a best arm")
 
     def estimates(self) -> Floats:
         self.anchored, self.exact = False, True
-        self.catch_up()
+        self.peek()
         return self.values + (self.origin if self.centred else 0.0)

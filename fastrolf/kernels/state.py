@@ -137,7 +137,7 @@ class State:
     def copy(self) -> Self:
         """An independent twin, which shares only the read-only arrays."""
         twin = self.__new__(type(self))
-        twin._ints[:] = self._ints
+        twin._ints[1:] = self._ints[1:]  # Word 0 says that the original is in use.
         for name, value in self.__dict__.items():
             if name in self.fields:
                 shared = isinstance(value, np.ndarray) and not value.flags.writeable

@@ -4,7 +4,7 @@ import contextlib
 import numbers
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 from numba import extending
@@ -192,9 +192,9 @@ class Policy:
         `features` has a row for each new arm. Where features vary, it is the number of new arms.
         """
         with self._exclusive() as state:
-            before = len(state.counts)
-            grown = type(self)(extended(self._features, features, labels), **self._options)
-            old = state.copy()
+            before, old, build = len(state.counts), state.copy(), cast(Any, type(self))
+            table, seed = extended(self._features, features, labels), int(old.rng.integers(2**63))
+            grown = build(table, **self._options, seed=seed)
             settle(old)
             _inherit(grown._state, old)
             self._features, self._state = grown._features, grown._state

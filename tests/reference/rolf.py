@@ -11,7 +11,7 @@ def root(matrix):
 def lasso(design, response, penalty):
     """argmin ‖response − design·w‖² + penalty·‖w‖₁, by feature-sign search."""
     gram, target = design.T @ design, design.T @ response
-    w = np.zeros(len(target))
+    w, step = np.zeros((2, len(target)))
 
     def objective(w):
         return np.sum((response - design @ w) ** 2) + penalty * np.abs(w).sum()
@@ -19,10 +19,9 @@ def lasso(design, response, penalty):
     for _ in range(50 * len(w) + 50):
         gradient = design.T @ (response - design @ w)
         signs = np.sign(w)
-        noise = 1e-9 * penalty + 1e-14 * np.abs(target).max()
-        if np.abs(gradient - signs * penalty / 2)[w != 0].max(initial=0) <= noise:
+        if np.abs(step).max() <= 1e-9 * (1 + np.abs(w).max()):
             excess = np.where(w == 0, np.abs(gradient) - penalty / 2, 0)
-            if excess.max() <= noise:
+            if excess.max() <= 1e-9 * penalty + 1e-15 * np.abs(target).max():
                 return w
             signs[excess.argmax()] = np.sign(gradient[excess.argmax()])
         on = signs != 0

@@ -1,0 +1,3 @@
+import numba
+
+collect_ignore_glob = [] if numba.config.BOUNDSCHECK else ["test_*.py"]

@@ -1,0 +1,135 @@
+import copy
+import datetime
+import json
+import os
+import pickle
+import uuid
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastrolf as fr
+from tests.play import EVERY, build, fingerprint, play, python, shown, small_problem
+
+FEATURES, MEANS, NOISE = small_problem(rounds=1000)
+STORED = Path(__file__).parent / "version-1"
+
+
+def halfway(name, features=FEATURES):
+    policy = build(name, features)
+    play(policy, FEATURES, MEANS, NOISE[:500])
+    return policy
+
+
+def through_a_file(policy, folder):
+    policy.save(folder / "policy")
+    return fr.load(folder / "policy")
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_saving_pickling_and_copying_continue_bit_for_bit(name, tmp_path):
+    straight, policy = build(name, FEATURES), halfway(name)
+    expected = play(straight, FEATURES, MEANS, NOISE)[500:]
+    twins = through_a_file(policy, tmp_path), pickle.loads(pickle.dumps(policy))
+    for twin in (*twins, copy.deepcopy(policy), copy.copy(policy), policy):
+        assert play(twin, FEATURES, MEANS, NOISE[500:]) == expected
+        assert fingerprint(twin) == fingerprint(straight)
+        assert (type(twin), twin.options) == (type(straight), straight.options)
+
+
+def test_in_another_process_too(tmp_path):
+    policies = {name: halfway(name) for name in EVERY}
+    for name, policy in policies.items():
+        policy.save(tmp_path / name)
+    script = """
+import sys, pathlib, fastrolf as fr
+from tests.play import play, small_problem
+features, means, noise = small_problem(rounds=1000)
+for path in list(pathlib.Path(sys.argv[1]).iterdir()):
+    policy = fr.load(path)
+    play(policy, features, means, noise[500:])
+    policy.save(path)
+"""
+    python("-c", script, tmp_path, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"})
+    for name, policy in policies.items():
+        play(policy, FEATURES, MEANS, NOISE[500:])
+        assert fingerprint(fr.load(tmp_path / name)) == fingerprint(policy), name
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_version_1_files_open_whole(name):
+    expected = json.loads((STORED / "expected.json").read_text())[name]
+    policy = fr.load(STORED / f"{name}.policy")
+    table = shown(policy, FEATURES)
+    assert policy.labels == tuple("abcdefgh")
+    assert policy.enabled.tolist() == [True] * 7 + [False]
+    assert policy.counts.tolist() == expected["counts"]
+    np.testing.assert_allclose(policy.estimates(*table), expected["estimates"], atol=1e-7)
+    assert play(policy, FEATURES, MEANS, NOISE[500:520]) == expected["next"]
+
+
+def test_labels_keep_their_types(tmp_path):
+    labels = ["=1", 7, 2.5, ("a", 1), datetime.date(2026, 1, 2), pd.Timestamp("2026-01-02 03:04")]
+    labels += [uuid.UUID(int=5), None]
+    frame = pd.DataFrame(FEATURES, index=pd.Index(labels, dtype=object))
+    assert through_a_file(fr.UCB(frame), tmp_path).labels == tuple(labels)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    policy = halfway("ridge")
+    policy.save(tmp_path / "policy")
+    before = (tmp_path / "policy").read_bytes()
+    with pytest.raises(TypeError, match="can't save the label"):
+        fr.UCB(fr.as_features(np.eye(1), [object()])).save(tmp_path / "policy")
+
+    def full_disk(descriptor):
+        raise OSError("no space left")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="no space left"):
+        halfway("lasso").save(tmp_path / "policy")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def rewrite(path, **changes):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["header.json"] = json.dumps(json.loads(members["header.json"]) | changes)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"version": 2}, "version 2, newer .* upgrade"),
+        ({"format": "fastrolf.result"}, "holds a fastrolf.result"),
+        ({"policy": "os.system"}, "import or define that class"),
+        ({"shape": [10**7, 3]}, "number of arms"),
+        ({"options": {"p": 2}}, "p must"),
+        ({"state": {}}, "lacks"),
+    ],
+)
+def test_a_changed_header_gets_a_clear_error(tmp_path, changes, cause):
+    halfway("ridge").save(tmp_path / "policy")
+    rewrite(tmp_path / "policy", **changes)
+    with pytest.raises(fr.FormatError, match=cause):
+        fr.load(tmp_path / "policy")
+
+
+def test_truncated_corrupt_and_foreign_files_get_a_clear_error(tmp_path):
+    path = tmp_path / "policy"
+    halfway("lasso").save(path)
+    whole = path.read_bytes()
+    np.savez(tmp_path / "other.npz", x=np.ones(3))
+    place = whole.index(FEATURES.tobytes())
+    flipped = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+    foreign = [(tmp_path / "other.npz").read_bytes(), pickle.dumps(1), b"arm,mean\n"]
+    for content in [*(whole[:end] for end in range(0, len(whole), 997)), flipped, *foreign]:
+        path.write_bytes(content)
+        with pytest.raises(fr.FormatError, match="is damaged or is not a saved policy"):
+            fr.load(path)
