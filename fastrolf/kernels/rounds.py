@@ -11,7 +11,7 @@ import numpy as np
 
 from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.fields import Arm, Floats, Local, Matrix
-from fastrolf.kernels.intrinsics import address_of, call_int, call_void
+from fastrolf.kernels.intrinsics import address_of, call_int, call_void, release
 from fastrolf.kernels.ledger import Ledger
 
 FOREVER = 2**62
@@ -115,7 +115,7 @@ def settle(policy: PolicyState) -> None:
     """End the streak, and hand its rewards to the ledger and the policy."""
     arm, count, total = policy.held, policy.streak_count, policy.streak_sum
     policy.held, policy.until = -1, 0
-    if count > 0:
+    if count > 0 and arm >= 0:
         drift = total - count * policy.centre
         scatter = max(policy.streak_squares - drift * drift / count, 0.0) if count > 1 else 0.0
         policy.streak_count, policy.streak_sum, policy.streak_squares = 0, 0.0, 0.0
@@ -133,7 +133,12 @@ def select(policy: PolicyState) -> int:
         if policy.held >= 0:
             settle(policy)
         policy.chance, policy.dithered, policy.unchanged = 1.0, False, True
-        policy.chosen = call_int(policy, policy.choose_address, (policy,))
+        arm = call_int(policy, policy.choose_address, (policy,))
+        if not (0 <= arm < len(policy.enabled) and policy.enabled[arm]):
+            policy.held, policy.until = -1, 0
+            release(policy)
+            raise ValueError("the policy's `choose` returned an arm that is off or doesn't exist")
+        policy.chosen = arm
     return policy.chosen
 
 

@@ -50,7 +50,7 @@ def test_tampered_state(name, arms, tmp_path, monkeypatch):
         values = header["state"] | {key: changed[key] for key in changed if key not in arrays}
         contents = arrays | {key: changed[key] for key in changed if key in arrays}
         archive.write(path, "policy", 1, header | {"state": values}, contents)
-        with contextlib.suppress(fr.FormatError, fr.ConvergenceError, np.linalg.LinAlgError):
+        with contextlib.suppress(ValueError, fr.ConvergenceError):  # Anything but IndexError.
             tampered = fr.load(path)
             loaded += 1
             if tampered.enabled.any():
