@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastrolf import snapshots
-from fastrolf.archive import Arrays
+from fastrolf.archive import Arrays, FormatError
 from fastrolf.experiments.running import checkpoints, noise_stream, play
 from fastrolf.experiments.study import Study
 from fastrolf.features import assemble
@@ -66,7 +66,13 @@ class Run:
         self._regret = np.zeros(len(self._stops))
         self._seconds, self._clock = 0.0, time.perf_counter()
         if saved is not None:
-            self._restore(saved)
+            try:
+                self._restore(saved)
+            except (KeyError, ValueError) as error:
+                raise FormatError(
+                    f"the checkpoint of run {number} doesn't fit {study.names[which]} ({error}): "
+                    "if the policy's code has changed, use another folder"
+                ) from error
 
     def play(self, on_pause: Callable[[], None] | None = None) -> Outcome:
         """Play to the horizon. `on_pause` may take a `checkpoint`, or raise `StoppedError`."""

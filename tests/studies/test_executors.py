@@ -63,6 +63,12 @@ def test_every_policy_goes_on_from_a_checkpoint_to_the_same_bits(name):
     assert (run.play().regret == whole.regret).all()
 
 
+def test_a_checkpoint_of_other_code_is_refused():
+    ridge, ucb = (plan(maker, PROBLEM, 10, 1, seed=0) for maker in PAIR)
+    with pytest.raises(fr.FormatError, match="doesn't fit RoLFRidge"):
+        Run(ridge, 0, Run(ucb, 0).checkpoint())
+
+
 @pytest.mark.parametrize("problem", [PROBLEM, fr.Problem.gaussian])
 def test_slicing_runs_into_tasks_changes_nothing(monkeypatch, problem):
     expected = fr.simulate(PAIR, problem, 3e6, 2, seed=0)
