@@ -22,12 +22,12 @@ _EM_STEPS = 8
 # Imagined arms on each rung. EM starts from the first row. The second is added afterwards,
 # because the next of m arms beats all before it with probability 1/(m + 1), whatever their law.
 _NEARLY_GAUSSIAN = np.array([1.0, *(3.0 / 20.0 ** np.arange(_RUNGS - 1))])
-_UNSEEN = np.array([*np.zeros(_WIDE), *(1 / 3 / 8.0 ** np.arange(_RUNGS - _WIDE))])
-_HEAVY_UNSEEN = 5.0  # How many times more of the second row the heaviest tail adds.
+_UNSEEN = np.array([*np.zeros(_WIDE), *(0.25 / 8.0 ** np.arange(_RUNGS - _WIDE))])
+_HEAVY_UNSEEN = 11.0  # How many times more of the second row the heaviest tail adds.
 
-# A thin tail is believed only after about this many arms, enough to meet a kind of arm that makes
-# up a few percent. The doubt then falls as this power of the arms tried, but never to 0.
-_CENSUS, _TRUST = 250.0, 6.0
+# A thin tail is believed only once about this many arms are seen, enough to meet a kind that
+# makes up a few percent. The doubt then falls as this power of their number, but never to 0.
+_CENSUS, _TRUST = 300.0, 4.0
 
 # E[(Z − u)₊] for a standard normal Z, tabulated from u = −_REACH to _REACH.
 _REACH, _PER_UNIT = 8, 32
@@ -60,11 +60,14 @@ class Ladder(State):
     def fit(self, model: MixedModel, ledger: Ledger, tried: int) -> None:
         """Place the rungs and weigh them, then blend them with the model's single Gaussian."""
         variances, weights = self.variances, self.weights
-        wide, record = _WIDE_SIGNALS * model.signal(), 0.0
+        signal = model.signal()
+        wide, record, seen = _WIDE_SIGNALS * signal, 0.0, 0.0
         for i in range(tried):
             residual, error = _evidence(model, ledger, i)
             wide = max(wide, _WIDE_OUTLIERS * _beyond_error(residual, error))
             record = max(record, residual * residual / (model.hidden + error))
+            # An arm counts as seen once an effect of twice the means' spread would show.
+            seen += signal / (signal + model.noise / ledger.counts[model.order[i]] / 4)
         step = (wide / model.hidden) ** (1.0 / (_WIDE - _GAUSSIAN))
         variances[0], variances[_GAUSSIAN] = model.hidden / 16, model.hidden
         for j in range(_GAUSSIAN + 1, _RUNGS):
@@ -72,8 +75,8 @@ class Ladder(State):
         self._count_members(model, ledger, tried)
 
         # The largest of m squared Gaussians is about 2·log m. Far beyond that, this nears 1.
-        heaviness = max(1.0 - 2.0 * np.log(tried + 1.0) / record, 0.0) ** 3
-        doubt = max(heaviness, 1.0 / (1.0 + (tried / _CENSUS) ** _TRUST))
+        heaviness = max(1.0 - 2.0 * np.log(tried + 1.0) / record, 0.0) ** 2
+        doubt = max(heaviness, 1.0 / (1.0 + (seen / _CENSUS) ** _TRUST))
         for j in range(_RUNGS):
             weights[j] += _UNSEEN[j] * (1.0 + _HEAVY_UNSEEN * heaviness)
         _scale_to(weights, doubt)

@@ -14,7 +14,9 @@ from fastrolf.kernels.tournament import Tournament
 from fastrolf.policies.base import Policy
 
 _LEAST_REWARDS = 3  # Before a fit.
-_REWARD_GROWTH, _TRIED_GROWTH = 1.5, 1.2  # Growth in either count by this factor brings a refit.
+_TRIED_GROWTH = 1.2  # Growth by this factor in the arms with rewards brings a refit,
+_EARLY_GROWTH, _LATE_GROWTH = 1.25, 1.5  # as does this growth in the rewards,
+_LATE_PASSES = 16  # before and after there are this many for each arm.
 _PATIENCE = 24.0  # The horizon, in multiples of the past, once that is long enough to try all arms.
 _SETTLED = 50.0  # Past this count an arm's horizon grows as √n, so that near-ties get resolved.
 _NODES = 16  # The bonuses of untried arms are interpolated on this many intervals.
@@ -94,7 +96,8 @@ class LatentUCBState(PolicyState):
         # too few to try every arm, and far more afterwards, when a missed arm is the main risk.
         passes = self.received / len(self.counts)
         self.horizon = self.received * (1 + _PATIENCE * passes**2 / (2 + passes**2))
-        self.due_received = int(self.received * _REWARD_GROWTH) + 1
+        growth = _EARLY_GROWTH if passes < _LATE_PASSES else _LATE_GROWTH
+        self.due_received = int(self.received * growth) + 1
         self.due_tried = int(self.tried * _TRIED_GROWTH) + 1
         self.loss = min(max(1 - (self.received + 1) / self.decisions, 0.0), 0.9)
         if self.model.unit > 0:

@@ -1,0 +1,1 @@
+"""LatentUCB against its rivals. Run `python -m benchmarks.regret --help`."""
