@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel, vector_kernel
 from fastrolf.kernels.errors import ConvergenceError
 from fastrolf.kernels.factors import divide, factorise, remove_variable
 from fastrolf.kernels.fields import Counts, Floats, Matrix
@@ -19,6 +19,7 @@ TOLERANCE = 1e-10
 MOST_SWEEPS = 100_000
 _DAMPING = 1e-12  # Turns a singular support's Newton step into a long one along its null space.
 _FEWEST_NEW = 16
+_PADDING = 8
 
 
 @inline_kernel
@@ -65,27 +66,45 @@ def _newton(gram: Matrix, residual: Floats, thresholds: Floats, w: Floats) -> No
         w[support[i]] = moved[i]
 
 
+@vector_kernel
+def _subtract_four(residual: Floats, gram: Matrix, j: int, steps: Floats) -> None:
+    a, b, c, d = steps[0], steps[1], steps[2], steps[3]
+    for k in range(len(residual)):
+        residual[k] -= (a * gram[j, k] + b * gram[j + 1, k]) + (
+            c * gram[j + 2, k] + d * gram[j + 3, k]
+        )
+
+
 @kernel
 def _descend(
     gram: Matrix, residual: Floats, thresholds: Floats, w: Floats, goal: float, sweeps: int
 ) -> int:
-    """Sweep until no coordinate moves by more than `goal`. Returns the sweeps that remain."""
-    work = 0.0
+    """Sweep until no coordinate moves by more than `goal`. Returns the sweeps that remain.
+
+    Coordinates go four at a time, so that one pass over the residual serves all four.
+    """
+    work, steps = 0.0, np.empty(4)
     while sweeps > 0:
         sweeps -= 1
         largest, support = 0.0, 0
-        for j in range(len(w)):
-            target = w[j] + residual[j]
-            new = math.copysign(max(abs(target) - thresholds[j], 0.0), target)
-            support += new != 0
-            if new != w[j]:
-                largest = max(largest, abs(new - w[j]))
-                add_scaled(residual, w[j] - new, gram[j])
-                w[j] = new
+        for first in range(0, len(w), 4):
+            moved = 0.0
+            for i in range(4):
+                j = first + i
+                target = w[j] + residual[j]
+                for k in range(i):
+                    target -= steps[k] * gram[first + k, j]
+                new = math.copysign(max(abs(target) - thresholds[j], 0.0), target)
+                steps[i], w[j] = new - w[j], new
+                support += new != 0
+                moved = max(moved, abs(steps[i]))
+            if moved != 0:
+                _subtract_four(residual, gram, first, steps)
+                largest = max(largest, moved)
         if not largest > goal:
             break
         work += len(w)
-        if work > support * (3 + support / 6):
+        if work > support * (16 + support / 4):
             _newton(gram, residual, thresholds, w)
             work = 0.0
     return sweeps
@@ -113,12 +132,49 @@ def _working_set(violations: Floats, worst: float, w: Floats, members: Counts) -
 
 
 @kernel
+def _solve_part(
+    gram: Matrix,
+    penalties: Floats,
+    work: Matrix,
+    members: Counts,
+    w: Floats,
+    goal: float,
+    sweeps: int,
+) -> int:
+    """Descend on a scaled copy of the members' problem, padded with zeros to suit vector units."""
+    scales, residual, violations = work[0], work[1], work[2]
+    size, padded = len(members), -(-len(members) // _PADDING) * _PADDING
+    part, vectors = np.empty((padded, padded)), np.zeros((4, padded))
+    part_scales, part_residual, thresholds, part_w = vectors[0], vectors[1], vectors[2], vectors[3]
+    newcomers, worst = 0, 0.0
+    for i in range(size):
+        j = members[i]
+        part_scales[i], part_w[i] = scales[j], w[j] / scales[j]
+        part_residual[i], thresholds[i] = residual[j] * scales[j], penalties[j] * scales[j] / 2
+        if w[j] == 0:
+            newcomers, worst = newcomers + 1, max(worst, violations[j])
+    for i in range(padded):
+        filled, row = size * (i < size), part[i]
+        source, scale = gram[members[i * (i < size)]], part_scales[i]
+        for k in range(filled):
+            row[k] = source[np.uint64(members[k])] * (scale * part_scales[k])
+        for k in range(filled, padded):
+            row[k] = 0.0
+    # A support that is still growing needs no exact solution.
+    aim = max(goal / 2, worst / 16 if 16 * newcomers > size else 0.0)
+    sweeps = _descend(part, part_residual, thresholds, part_w, aim, sweeps)
+    for i in range(size):
+        w[members[i]] = part_w[i] * part_scales[i] + 0.0  # Never −0.
+    return sweeps
+
+
+@kernel
 def solve_lasso(
     gram: Matrix, xty: Floats, penalties: Floats, w: Floats, tolerance: float, sweeps: int
 ) -> None:
     """Improve `w` in place until it passes `weighted_lasso`'s stopping rule. It checks no input."""
     count = len(w)
-    work, members = np.empty((6, count)), np.empty(count, np.int64)
+    work, members = np.empty((3, count)), np.empty(count, np.int64)
     scales, residual, violations = work[0], work[1], work[2]
     goal = 0.0
     for j in range(count):
@@ -145,18 +201,4 @@ def solve_lasso(
                 "or has no minimum because gram is indefinite or xty is outside its range"
             )
         size = _working_set(violations, worst, w, members)
-        part = np.empty((size, size))
-        part_residual, thresholds, part_w = work[3, :size], work[4, :size], work[5, :size]
-        for i in range(size):
-            j = members[i]
-            for k in range(size):
-                part[i, k] = gram[j, members[k]] * scales[j] * scales[members[k]]
-            part_residual[i], thresholds[i] = residual[j] * scales[j], penalties[j] * scales[j] / 2
-            part_w[i] = w[j] / scales[j]
-        outside = 0.0
-        for j in range(count):
-            outside = max(outside, violations[j] if w[j] == 0 else 0.0)
-        aim = max(goal / 4, outside / 16)  # A support that may yet grow needs no exact solution.
-        sweeps = _descend(part, part_residual, thresholds, part_w, aim, sweeps)
-        for i in range(size):
-            w[members[i]] = part_w[i] * scales[members[i]] + 0.0  # Never −0.
+        sweeps = _solve_part(gram, penalties, work, members[:size], w, goal, sweeps)
