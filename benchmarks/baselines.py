@@ -19,7 +19,7 @@ from benchmarks import tight
 
 DIM, NOISE, RIDGE = 16, 0.1, 0.6
 CYCLE = 8  # Rounds of varying features.
-_RAW = {"sigma": NOISE, "ridge": RIDGE, "standardize": False}
+_RAW = {"alpha": 1, "sigma": NOISE, "ridge": RIDGE, "standardize": False}
 
 Row = tuple[str, Callable[[], tuple[float, float]]]
 

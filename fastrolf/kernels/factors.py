@@ -3,7 +3,7 @@
 `factor` holds R above its diagonal. A zero in D takes that variable out of every solution.
 """
 
-from fastrolf.kernels.compiler import kernel, vector_kernel
+from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.fields import Floats, Matrix
 from fastrolf.kernels.vectors import add_scaled, dot, set_scaled
 
@@ -22,20 +22,13 @@ def factorise(factor: Matrix, diagonal: Floats) -> bool:
     return True
 
 
-@vector_kernel
-def _rotate(stored: Floats, new: Floats, pivot: float, keep: float, take: float) -> None:
-    for k in range(len(new)):
-        value = new[k]
-        new[k] = value - pivot * stored[k]
-        stored[k] = keep * stored[k] + take * value
-
-
 @kernel
-def add_row(factor: Matrix, diagonal: Floats, new: Floats, weight: float) -> float:
+def add_row(factor: Matrix, lost: Matrix, diagonal: Floats, new: Floats, weight: float) -> float:
     """Add weight·new·newᵀ by square-root-free Givens rotations, which are backward stable.
 
     Further columns of `factor` and entries of `new` are right-hand sides. They leave their
-    residuals in `new`, and the result is the weight of those.
+    residuals in `new`, and the result is the weight of those. `lost` keeps what rounding took
+    from each entry of `factor`, so that the tiny steps of a long run still add up.
     """
     for i in range(len(diagonal)):
         pivot = new[i]
@@ -44,18 +37,28 @@ def add_row(factor: Matrix, diagonal: Floats, new: Floats, weight: float) -> flo
             keep, take = diagonal[i] / grown, weight * pivot / grown
             diagonal[i] = grown
             weight *= keep
-            _rotate(factor[i, i + 1 :], new[i + 1 :], pivot, keep, take)
+            stored, owed, rest = factor[i, i + 1 :], lost[i, i + 1 :], new[i + 1 :]
+            for k in range(len(rest)):
+                value, old = rest[k], stored[k]
+                rest[k] = residual = value - pivot * old
+                step = take * residual + owed[k]
+                # Equal forms. The second survives a step that outweighs all before it.
+                stored[k] = updated = old + step if keep > 0.5 else keep * old + take * value
+                owed[k] = step - (updated - old) if keep > 0.5 else 0.0
     return weight
 
 
 @kernel
-def remove_variable(factor: Matrix, diagonal: Floats, variable: int, work: Floats) -> None:
+def remove_variable(
+    factor: Matrix, lost: Matrix, diagonal: Floats, variable: int, work: Floats
+) -> None:
     """Strike out one row and column of the matrix."""
     for i in range(len(diagonal)):
         work[i] = factor[variable, i] if i > variable else 0.0
-        factor[min(i, variable), max(i, variable)] = 0.0
+        row, column = min(i, variable), max(i, variable)
+        factor[row, column] = lost[row, column] = 0.0
     weight, diagonal[variable] = diagonal[variable], 0.0
-    add_row(factor, diagonal, work, weight)
+    add_row(factor, lost, diagonal, work, weight)
 
 
 @kernel

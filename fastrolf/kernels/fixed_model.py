@@ -62,6 +62,10 @@ class FixedModel(Regression):
                     self._enter(policy, arm, policy.counts[arm], policy.sums[arm])
 
     @inline_kernel
+    def between_arms(self, policy: PolicyState) -> float:
+        return self.residual - policy.within_scatter
+
+    @inline_kernel
     def offer_unknown(self, policy: PolicyState, leaders: Leaders) -> bool:
         return False
 

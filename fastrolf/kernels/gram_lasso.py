@@ -104,8 +104,9 @@ def weighted_lasso(
     penalties may be zero. One number stands for p equal penalties.
 
     The result meets every optimality condition to within tolerance·√G_jj·max_k(|xty_k|/√G_kk),
-    checked on a fresh gradient. Otherwise `ConvergenceError` is raised. `check_gram=False` skips
-    the one pass over all of G, which can take longer than a sparse solve.
+    checked on a fresh gradient, or to within that gradient's rounding error if this is at most
+    1000 times more. Otherwise `ConvergenceError` is raised. `check_gram=False` skips the one pass
+    over all of G, which can take longer than a sparse solve.
 
     It releases the GIL, and also works inside `@njit` functions, on float64 arrays.
     """

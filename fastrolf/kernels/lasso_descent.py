@@ -20,6 +20,8 @@ MOST_SWEEPS = 100_000
 _DAMPING = 1e-12  # Turns a singular support's Newton step into a long one along its null space.
 _FEWEST_NEW = 16
 _PADDING = 8
+_EPSILON = 2.0**-52
+_MOST_ALLOWANCE = 1000  # For rounding. With no cap, a solution that grows without end would pass.
 
 
 @inline_kernel
@@ -37,7 +39,7 @@ def _newton(gram: Matrix, residual: Floats, thresholds: Floats, w: Floats) -> No
     for j in range(len(w)):
         support[size] = j
         size += w[j] != 0
-    factor, work = np.empty((size, size)), np.empty((4, size))
+    factor, lost, work = np.empty((size, size)), np.zeros((size, size)), np.empty((4, size))
     diagonal, gradient, step, moved = work[0], work[1], work[2], work[3]
     for i in range(size):
         j = support[i]
@@ -60,7 +62,7 @@ def _newton(gram: Matrix, residual: Floats, thresholds: Floats, w: Floats) -> No
             break
         set_scaled(gradient, 1 - length, gradient)
         moved[blocker] = 0.0
-        remove_variable(factor, diagonal, blocker, step)
+        remove_variable(factor, lost, diagonal, blocker, step)
     for i in range(size):
         add_scaled(residual, w[support[i]] - moved[i], gram[support[i]])
         w[support[i]] = moved[i]
@@ -176,18 +178,21 @@ def solve_lasso(
     count = len(w)
     work, members = np.empty((3, count)), np.empty(count, np.int64)
     scales, residual, violations = work[0], work[1], work[2]
-    goal = 0.0
+    target = 0.0
     for j in range(count):
         scales[j] = 1 / math.sqrt(gram[j, j]) if gram[j, j] > 0 else 0.0
-        goal = max(goal, tolerance * abs(xty[j]) * scales[j])
+        target = max(target, tolerance * abs(xty[j]) * scales[j])
     for j in range(count):
-        if scales[j] == 0 or goal == 0:
+        if scales[j] == 0 or target == 0:
             w[j] = 0.0
     while True:
         set_scaled(residual, 1.0, xty)  # From scratch, so that no rounding drift can pass the test.
+        rounding = 0.0
         for j in range(count):
             if w[j] != 0:
                 add_scaled(residual, -w[j], gram[j])
+                rounding += _EPSILON * abs(w[j]) / scales[j]
+        goal = max(target, min(rounding, _MOST_ALLOWANCE * target))
         worst, finite = 0.0, True
         for j in range(count):
             violations[j] = _violation(residual[j], penalties[j] / 2, w[j]) * scales[j]

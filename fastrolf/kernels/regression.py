@@ -29,6 +29,7 @@ class Regression(State):
     ridge: float
     offsets: bool
     factor: Matrix  # R above its diagonal, and then a column for the rewards.
+    lost: Matrix
     diagonal: Floats
     residual: float  # The least value of the objective.
     observation: Floats  # Features, then the reward: what `include` reads, and overwrites.
@@ -39,7 +40,8 @@ class Regression(State):
 
     def __init__(self, size: int, ridge: float, centred: bool, offsets: bool) -> None:
         self.ridge, self.centred, self.offsets = ridge, centred, offsets
-        self.factor, self.observation = np.zeros((size, size + 1)), np.zeros(size + 1)
+        self.factor, self.lost = np.zeros((2, size, size + 1))
+        self.observation = np.zeros(size + 1)
         self.diagonal, self.coefficients, self.column = np.zeros((3, size))
         self.block, self.overlap = np.zeros((size, BLOCK)), np.zeros(BLOCK)
 
@@ -51,6 +53,11 @@ class Regression(State):
     @kernel
     def prepare(self, policy: PolicyState) -> None:
         """Call before reading the model."""
+
+    @kernel
+    def between_arms(self, policy: PolicyState) -> float:
+        """With offsets: the part of `residual` that came with finding them, one term an arm."""
+        raise NotImplementedError
 
     @kernel
     def offer_unknown(self, policy: PolicyState, leaders: Leaders) -> bool:
@@ -88,7 +95,7 @@ class Regression(State):
     @kernel
     def include(self, weight: float) -> None:
         """Add weight·(y − xᵀθ)² to the objective, for the x and y in `observation`."""
-        weight = add_row(self.factor, self.diagonal, self.observation, weight)
+        weight = add_row(self.factor, self.lost, self.diagonal, self.observation, weight)
         self.residual += weight * self.observation[len(self.diagonal)] ** 2
 
     @inline_kernel

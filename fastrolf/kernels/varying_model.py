@@ -9,7 +9,7 @@ from fastrolf.kernels.fields import Floats, Matrix
 from fastrolf.kernels.regression import Regression
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.vectors import add_scaled, dot, multiply, set_scaled
+from fastrolf.kernels.vectors import dot, multiply, set_scaled
 
 
 class VaryingModel(Regression):
@@ -21,12 +21,13 @@ class VaryingModel(Regression):
     lowest: Floats  # Of each column less `zero`, over the rows learned from and 0.
     highest: Floats
     penalties: Floats
-    row_sums: Matrix  # With offsets: the sum of the rows each arm was rewarded with, less `zero`.
+    first_residual: float  # What each arm's first reward added to `residual`.
+    row_means: Matrix  # With offsets: the mean of the rows each arm was rewarded with, less `zero`.
 
     def __init__(self, arms: int, dim: int, ridge: float, centred: bool, offsets: bool) -> None:
         super().__init__(dim + centred, ridge, centred, offsets)
         self.zero, self.lowest, self.highest, self.penalties = np.zeros((4, dim))
-        self.row_sums = np.zeros((arms * offsets, dim))
+        self.row_means = np.zeros((arms * offsets, dim))
         if not centred:
             self.diagonal[:] = self.penalties[:] = ridge
 
@@ -46,8 +47,10 @@ class VaryingModel(Regression):
         self.observation[0] = self.ridge * share if self.offsets else 1.0
         for j in range(len(row)):
             slopes[j] = row[j] - self.zero[j]
-        if arm < len(self.row_sums):
-            add_scaled(slopes, -share, self.row_sums[arm])
+        if arm < len(self.row_means):  # In two steps, so that a repeated row loses no digits.
+            means = self.row_means[arm]
+            for j in range(len(row)):
+                slopes[j] = (slopes[j] - means[j]) + self.ridge * share * means[j]
 
     @kernel
     def _penalise(self, column: int) -> None:
@@ -74,11 +77,19 @@ class VaryingModel(Regression):
         self.contrast(row, arm, before)
         earlier = policy.sums[arm] - reward + before * base
         self.observation[len(self.diagonal)] = base + reward - earlier * share
+        residual = self.residual
         self.include(1 / (1 + share))
-        if arm < len(self.row_sums):
+        if before == 0:
+            self.first_residual += self.residual - residual
+        if arm < len(self.row_means):
             for j in range(len(row)):
-                self.row_sums[arm, j] += row[j] - self.zero[j]
+                gap = row[j] - self.zero[j] - self.row_means[arm, j]
+                self.row_means[arm, j] += gap / (before + 1)
         self.follow(policy, arm)
+
+    @inline_kernel
+    def between_arms(self, policy: PolicyState) -> float:
+        return self.first_residual
 
     @kernel
     def offer_unknown(self, policy: PolicyState, leaders: Leaders) -> bool:
@@ -98,12 +109,12 @@ class VaryingModel(Regression):
     @inline_kernel
     def offset(self, policy: PolicyState, arm: int, coefficients: Floats) -> float:
         """The arm's best offset, given the coefficients."""
-        if arm >= len(self.row_sums):
+        if arm >= len(self.row_means):
             return 0.0
         first, count = self.first(), policy.counts[arm]
         level = self.base(policy.origin) - (coefficients[0] if first else 0.0)
-        explained = dot(self.row_sums[arm], coefficients[first:])
-        return (policy.sums[arm] + count * level - explained) / (count + self.ridge)
+        explained = dot(self.row_means[arm], coefficients[first:])
+        return (policy.sums[arm] + count * (level - explained)) / (count + self.ridge)
 
     @kernel
     def offset_reach(self, changes: Floats) -> float:

@@ -54,10 +54,16 @@ class LinearState(PolicyState):
     def noise(self) -> float:
         """σ. A learned one comes from the ridge objective and one observation's worth of the
         rewards' own variance. While all rewards are equal, any positive value serves.
+
+        σ/√λ is also the prior spread of the arms' offsets. Were it to fall below their real
+        spread, as it would in low noise, untried arms would be shut out.
         """
         if self.sigma > 0:
             return self.sigma
         variance = (self.model.residual + self.spread() ** 2) / max(self.received, 1)
+        if self.model.offsets:
+            freedom = max(self.tried - len(self.model.diagonal), 1)
+            variance = max(variance, self.model.between_arms(self) / freedom)
         return math.sqrt(variance) if variance > 0 else 1.0
 
     @kernel

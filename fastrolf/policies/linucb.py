@@ -56,7 +56,7 @@ class LinUCB(Policy):
         self,
         features: ArrayLike,
         *,
-        alpha: float | Literal["paper"] = 1.0,
+        alpha: float | Literal["paper"] = 1.5,
         sigma: float | None = None,
         ridge: float = 0.1,
         delta: float = 1e-4,
