@@ -1,0 +1,1 @@
+"""The asv suite. asv imports every module here, so none may need more than the core package."""
