@@ -5,6 +5,7 @@
 Words select the rows whose names contain one. Times include set-up, with a warm disk cache.
 """
 
+import compileall
 import functools
 import resource
 import sys
@@ -89,6 +90,7 @@ def peak_gibibytes():
 
 
 def over_import(cold):
+    compileall.compile_dir(fr.__path__[0], quiet=1)  # As installing does.
     startup.start(startup.FIRST_RUN)
     baseline = best_time(lambda: startup.start("import numba"), 1)
     return best_time(lambda: startup.start(startup.FIRST_RUN, cold), 1.5) / baseline
@@ -134,7 +136,9 @@ def main(words):
         if not words or any(word in name for word in words):
             value = measure()
             met = value <= target if sense == "≤" else value >= target
-            print(f"{name:48}{value:8.2f}   {sense} {target:<4}{'' if met else 'MISSED'}", flush=True)
+            print(
+                f"{name:48}{value:8.2f}   {sense} {target:<4}{'' if met else 'MISSED'}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Section 4.1: an orthonormal basis of the observed features, and of what they leave out."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from fastrolf.kernels.fields import Arms, Floats, Matrix
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 2**15
+
+Design = Callable[[Matrix], Matrix]
 
 
 class Basis(NamedTuple):
@@ -22,65 +25,63 @@ class Basis(NamedTuple):
     rotation: Matrix
 
 
-def _triangle(table: Matrix) -> Matrix:
-    """R of the QR factorisation, taken in blocks of rows that fit the processor's cache."""
+def _blocks(table: Matrix) -> list[slice]:
+    """Runs of rows that fit the processor's cache. Working in them also avoids large copies."""
     rows, columns = table.shape
-    block = max(_BLOCK_CELLS // columns, 8 * columns)
-    if rows > 2 * block:
-        parts = [np.linalg.qr(table[i : i + block], mode="r") for i in range(0, rows, block)]
-        return _triangle(np.concatenate(parts))
-    return np.asarray(np.linalg.qr(table, mode="r"))
+    block = max(_BLOCK_CELLS // (columns + 1), 8 * (columns + 1))
+    return [slice(start, start + block) for start in range(0, rows, block)]
 
 
-def _span(table: Matrix, rounding: Floats) -> Matrix:
-    """Weights that turn the columns into a nearly orthonormal basis of their span.
+def _triangle(table: Matrix, design: Design = np.asarray) -> Matrix:
+    """R of the QR factorisation of `design(table)`."""
+    parts = [np.asarray(np.linalg.qr(design(table[rows]), mode="r")) for rows in _blocks(table)]
+    return parts[0] if len(parts) == 1 else _triangle(np.concatenate(parts))
 
-    `rounding` bounds the norm of each column's rounding error. A direction that rounding could
+
+def _span(triangle: Matrix, errors: Floats) -> Matrix:
+    """Weights that turn columns with this R into the principal components of their correlations.
+
+    `errors` bounds the norm of each column's rounding error. A direction that rounding could
     have produced is dropped.
     """
-    if table.shape[1] == 0:
-        return np.zeros((0, 0))
-    _, sizes, directions = np.linalg.svd(_triangle(table), full_matrices=False)
-    kept = sizes > np.maximum(1e-11 * sizes[0], np.linalg.norm(directions * rounding, axis=1))
-    return directions[kept].T / sizes[kept]
+    lengths = np.hypot.reduce(triangle, axis=0, initial=0.0)
+    lengths[lengths <= 10 * errors + 1e-290] = np.inf  # These vary only in their last digits.
+    _, sizes, directions = np.linalg.svd(triangle / lengths, full_matrices=False)
+    kept = sizes > np.sqrt(directions**2 @ (errors / lengths) ** 2 + 1e-22 * len(lengths))
+    return (directions[kept] / lengths).T / sizes[kept]
 
 
-def _polish(vectors: Matrix) -> Matrix:
-    """Make nearly orthonormal columns orthonormal. The first keeps its direction."""
-    return vectors @ np.linalg.inv(np.linalg.cholesky(vectors.T @ vectors)).T
-
-
-def _normalise(table: Matrix) -> Floats:
-    """Scale each nonzero column to length 1 in place, and return the divisors."""
-    peaks = np.maximum(table.max(axis=0), -table.min(axis=0))
-    peaks[peaks == 0] = 1
-    table /= peaks  # First, so that squaring neither overflows nor underflows.
-    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->j", table, table)), 1)
-    table /= lengths
-    return peaks * lengths
+def _orthonormal(table: Matrix, weights: Matrix, design: Design = np.asarray) -> Matrix:
+    """`design(table) @ weights`, cleared of rounding. The first column keeps its direction."""
+    vectors, blocks = np.empty((len(table), weights.shape[1])), _blocks(table)
+    for rows in blocks:
+        np.matmul(design(table[rows]), weights, out=vectors[rows])
+    polish = np.linalg.inv(np.linalg.cholesky(vectors.T @ vectors)).T
+    for rows in blocks:
+        vectors[rows] = vectors[rows] @ polish
+    return vectors
 
 
 def standardised_basis(features: Matrix) -> Basis:
     """An intercept, then the principal components of the centred and scaled columns."""
-    arms, table = len(features), features - features[0]  # Exact for a constant column.
-    table -= np.full(arms, 1 / arms) @ table
-    lengths = _normalise(table)
-    rounding = 2 * _EPSILON * np.sqrt(arms) * np.abs(features[0]) / lengths
-    table[:, rounding > 0.1] = 0  # Such a column varies only in its last digits.
-    weights = _span(table, np.where(rounding > 0.1, 0, rounding))[:, : arms - 1]
-    vectors = table @ np.column_stack([np.zeros(len(weights)), weights])
-    del table
-    vectors[:, 0] = arms**-0.5
-    rank = vectors.shape[1]
-    return Basis(_polish(vectors), np.full(rank, np.sqrt(arms)), np.eye(rank))
+
+    def design(rows: Matrix) -> Matrix:
+        shifted = np.ones((len(rows), rows.shape[1] + 1))
+        np.subtract(rows, features[0], out=shifted[:, 1:])  # Exact for a constant column.
+        return shifted
+
+    root, triangle = len(features) ** 0.5, _triangle(features, design)
+    slopes = _span(triangle[1:, 1:], 2 * _EPSILON * root * np.abs(features[0]))
+    rank = slopes.shape[1] + 1
+    weights = np.zeros((len(slopes) + 1, rank))
+    weights[0, 0], weights[1:, 1:] = 1 / root, slopes
+    weights[0, 1:] = triangle[0, 1:] @ slopes / -triangle[0, 0]
+    return Basis(_orthonormal(features, weights, design), np.full(rank, root), np.eye(rank))
 
 
 def raw_basis(features: Matrix) -> Basis:
     """The features' SVD. With dependent columns they are reduced to UΣ, as the paper does."""
-    table = np.array(features)
-    _normalise(table)
-    span = _polish(table @ _span(table, np.zeros(table.shape[1])))
-    del table
+    span = _orthonormal(features, _span(_triangle(features), np.zeros(features.shape[1])))
     left, scales, right = np.linalg.svd(span.T @ features, full_matrices=False)
     rotation = right if len(scales) == features.shape[1] else np.eye(len(scales))
     return Basis(span @ left, scales, np.ascontiguousarray(rotation))

@@ -9,7 +9,7 @@ from scipy import stats
 from fastrolf.kernels import Floats, State, Tournament, kernel, vectors
 from fastrolf.kernels.inverse import Inverse
 from fastrolf.kernels.ledger import Ledger
-from fastrolf.kernels.noise import Noise
+from fastrolf.kernels.noise import _EDGES, Noise
 from fastrolf.kernels.shortlist import Shortlist
 
 generators = st.integers(0, 10**6).map(np.random.default_rng)
@@ -95,6 +95,11 @@ def test_normal_noise_is_normal_far_into_the_tails():
     expected = counts.sum() * np.diff(stats.norm.cdf([-np.inf, *edges, np.inf]))
     assert stats.chisquare(counts, expected).pvalue > 0.01
     assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 0.004
+
+
+def test_the_ziggurat_s_top_layer_has_the_same_area_as_the_others():
+    areas = _EDGES[1:-1] * np.diff(np.exp(-(_EDGES[1:] ** 2) / 2))
+    np.testing.assert_allclose(areas, areas[0], rtol=1e-9)
 
 
 class Tally(State):

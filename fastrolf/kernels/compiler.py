@@ -15,7 +15,7 @@ from numba import extending, types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 
 from fastrolf.kernels.cache import compile_function
-from fastrolf.kernels.fields import ARRAYS, require_array
+from fastrolf.kernels.fields import ARRAYS, array_check
 from fastrolf.kernels.state import State, StateType, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,8 +48,8 @@ class Kernel:
         return self if state is None else MethodType(self, state)
 
     def __call__(self, *args: Any) -> Any:
-        for position, name, kind in self._arrays:
-            require_array(name, args[position], kind)
+        for position, check in self._checks:
+            check(args[position])
         return self.entry(type(args[0]) if self._is_method else None).entry_point(*args)
 
     def entry(self, owner: type[State] | None = None) -> Any:
@@ -65,9 +65,9 @@ class Kernel:
         return {name: known[name] for name in names}, known.get("return")
 
     @functools.cached_property
-    def _arrays(self) -> list[tuple[int, str, Any]]:
+    def _checks(self) -> list[tuple[int, Callable[[Any], None]]]:
         parameters = enumerate(self._annotations[0].items(), self._is_method)
-        return [(position, name, kind) for position, (name, kind) in parameters if kind in ARRAYS]
+        return [(at, array_check(name, kind)) for at, (name, kind) in parameters if kind in ARRAYS]
 
     def _compile(self, owner: type[State] | None, *, entry: bool) -> Any:
         if (owner, entry) not in self._compiled:

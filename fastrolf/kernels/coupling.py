@@ -8,7 +8,6 @@ unmatched one are drawn ahead, and the rounds between them can be a streak.
 
 import math
 from typing import ClassVar
-from typing import ClassVar
 
 import numpy as np
 

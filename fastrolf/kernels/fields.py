@@ -4,6 +4,7 @@ An integer that is ever used as an index must be an `Arm`, `Arms` or `Size`. Loa
 policy checks those against the number of arms, so that no file can send a kernel out of bounds.
 """
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -38,16 +39,14 @@ ARRAYS: dict[Any, Any] = {
     Arms: types.int64[::1],
 }
 
-_DTYPES = {kind: np.dtype(str(array.dtype)) for kind, array in ARRAYS.items()}
 
+def array_check(name: str, kind: Any) -> Callable[[Any], None]:
+    """A function that refuses anything that compiled code would misread as this kind of array."""
+    dtype, ndim = np.dtype(str(ARRAYS[kind].dtype)), ARRAYS[kind].ndim
 
-def require_array(name: str, value: object, kind: Any) -> None:
-    """Refuse anything that compiled code would misread as an array of this kind."""
-    dtype, ndim = _DTYPES[kind], ARRAYS[kind].ndim
-    if not (
-        isinstance(value, np.ndarray)
-        and value.dtype == dtype
-        and value.ndim == ndim
-        and value.flags.c_contiguous
-    ):
-        raise TypeError(f"{name} must be a C-contiguous {ndim}-dimensional array of {dtype}")
+    def check(value: Any) -> None:
+        is_array = isinstance(value, np.ndarray) and value.dtype == dtype
+        if not (is_array and value.ndim == ndim and value.flags.c_contiguous):
+            raise TypeError(f"{name} must be a C-contiguous {ndim}-dimensional array of {dtype}")
+
+    return check

@@ -4,8 +4,9 @@ import numpy as np
 
 from fastrolf.kernels.compiler import kernel
 from fastrolf.kernels.fields import Floats, Matrix
+from fastrolf.kernels.intrinsics import larger
 from fastrolf.kernels.state import State
-from fastrolf.kernels.vectors import add_outer, add_scaled, combine, dot, multiply, set_scaled
+from fastrolf.kernels.vectors import add_outer, combine, dot, multiply, set_scaled
 
 _WORST_PIVOT = 1e-4
 
@@ -17,7 +18,7 @@ class Inverse(State):
 
     matrix: Matrix
     valid: bool
-    left: Floats  # After `update`: the old inverse times its `column`.
+    left: Floats
     right: Floats
 
     def __init__(self, size: int) -> None:
@@ -31,7 +32,7 @@ class Inverse(State):
         for i in range(size):
             largest = 0.0
             for j in range(size):
-                largest = max(largest, abs(source[i, j]))
+                largest = larger(largest, abs(source[i, j]))
                 inverse[i, j] = 0.0
             inverse[i, i] = 1.0 / largest
             set_scaled(source[i], 1.0 / largest, source[i])
@@ -41,14 +42,15 @@ class Inverse(State):
                 if abs(source[j, i]) > abs(source[best, i]):
                     best = j
             scale = 1.0 / source[best, i]
-            for matrix in (source, inverse):
-                for j in range(size):
-                    matrix[best, j], matrix[i, j] = matrix[i, j], matrix[best, j] * scale
             for j in range(size):
-                if j != i:
-                    factor = -source[j, i]
-                    add_scaled(source[j], factor, source[i])
-                    add_scaled(inverse[j], factor, inverse[i])
+                source[best, j], source[i, j] = source[i, j], source[best, j] * scale
+                inverse[best, j], inverse[i, j] = inverse[i, j], inverse[best, j] * scale
+            for j in range(size):
+                self.left[j] = source[j, i] * (j != i)
+            set_scaled(self.right, 1.0, source[i])
+            add_outer(source, -1.0, self.left, self.right)
+            set_scaled(self.right, 1.0, inverse[i])
+            add_outer(inverse, -1.0, self.left, self.right)
         self.valid = True
 
     @kernel

@@ -381,8 +381,10 @@ class LassoState(LazyState):
             weight, sign = facts[WEIGHT, slot], facts[SIGN, slot]
             rates[slot] = rate = (sign != PIVOT) * (-weight * slopes[slot] - rates[slot])
             slopes[slot] += coordinate(rate, weight, sign, growth)[0]
+        for slot in range(slots):
+            sign = facts[SIGN, slot]
             rounding = np.inf if sign == PIVOT else 1e-12 * (bound + abs(facts[TOTAL, slot]))
-            back, forth = _closing(forces[slot], rate, sign, bound, growth, rounding)
+            back, forth = _closing(forces[slot], rates[slot], sign, bound, growth, rounding)
             down, up = larger(down, back), larger(up, forth)
         for j in range(rank):
             slopes[shortlist.slot(self.pivots[j])] = direction.primal_ends[j]

@@ -12,7 +12,9 @@ from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.fields import Bits, Floats
 from fastrolf.kernels.state import State
 
-_TAIL = 3.6541528853610088  # Where the base ends, for 256 layers of equal area.
+WIDEST = 14.0  # No normal draw is larger in size: the tail adds at most −log(2⁻⁵³)/4.
+_LAYERS = 1024
+_TAIL = 4.0388498461095045  # Where the base must end for that many layers of equal area.
 _UNIT = 2.0**-53
 
 
@@ -21,7 +23,7 @@ def _layer_edges() -> Floats:
     height = math.exp(-(_TAIL**2) / 2)
     area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
     edges = [area / height, _TAIL]
-    for _ in range(254):
+    for _ in range(_LAYERS - 2):
         height += area / edges[-1]
         edges.append(math.sqrt(-2 * math.log(height)))
     return np.array([*edges, 0.0])
@@ -80,7 +82,7 @@ class Noise(State):
         for i in range(len(out)):
             while True:
                 a, b, c, n, bits = _step(a, b, c, n)
-                layer = bits & 255
+                layer = bits & (_LAYERS - 1)
                 x = (bits >> 10) * _UNIT * _EDGES[layer]
                 if abs(x) < _EDGES[layer + 1]:
                     break

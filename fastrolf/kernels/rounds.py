@@ -5,7 +5,8 @@ A policy supplies two kernels, `choose` and `learn`. Most rounds call neither: `
 round is a few additions. The rewards of such a streak reach `learn` in one lump.
 """
 
-from typing import ClassVar
+import functools
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from fastrolf.kernels.intrinsics import address_of, call_int, call_void, release
 from fastrolf.kernels.ledger import Ledger
 
 FOREVER = 2**62
+
+
+@functools.cache
+def _addresses(cls: Any) -> tuple[int, int]:
+    return address_of(cls.choose.entry(cls)), address_of(cls.learn.entry(cls))
 
 
 class PolicyState(Ledger):
@@ -53,8 +59,7 @@ class PolicyState(Ledger):
     def __init__(self, arms: int, rng: np.random.Generator, varying: int | None = None) -> None:
         """`varying` is the number of features, for a policy that is given new ones each round."""
         super().__init__(arms, rng)
-        self.choose_address = address_of(type(self).choose.entry(type(self)))  # type: ignore[attr-defined]
-        self.learn_address = address_of(type(self).learn.entry(type(self)))  # type: ignore[attr-defined]
+        self.choose_address, self.learn_address = _addresses(type(self))
         self.context = np.zeros((0, 0) if varying is None else (arms, varying))
         self.row = np.zeros(varying or 0)
         self.chosen = self.held = self.expired = -1

@@ -21,7 +21,7 @@ from numba.core import cgutils
 from numba.core.typeconv import Conversion
 
 from fastrolf.kernels.cache import digest
-from fastrolf.kernels.fields import ARRAYS, SCALARS, require_array
+from fastrolf.kernels.fields import ARRAYS, SCALARS, array_check
 
 _WORD = ir.IntType(64)
 _GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
@@ -88,13 +88,14 @@ class _Reference:
         self.name, self.kind, self.offset = name, kind, offset
         self.ndim = ARRAYS[kind].ndim if kind in ARRAYS else 0
         self.width = 1 + self.ndim
+        if self.ndim:
+            self._check = array_check(name, kind)
 
     def __set__(self, state: "State", value: Any) -> None:
         if self.ndim:
-            require_array(self.name, value, self.kind)
-            address = value.ctypes.data
-            for axis, length in enumerate(value.shape, self.offset + 1):
-                state._ints[axis] = length
+            self._check(value)
+            address, words = value.ctypes.data, state._ints
+            words[self.offset + 1], words[self.offset + self.ndim] = len(value), value.shape[-1]
         elif not isinstance(value, self.kind):
             raise TypeError(f"{self.name} must be a {self.kind.__name__}")
         elif isinstance(value, State):

@@ -33,14 +33,8 @@ def set_scaled(target: Floats, factor: float, source: Floats) -> None:
 def multiply(matrix: Matrix, vector: Floats, out: Floats) -> None:
     """out = matrix @ vector."""
     rows, columns = matrix.shape
-    for start in range(0, rows, 4):
-        # The last block overlaps the one before, so no remainder is left.
-        i, j, k = (
-            max(min(start, rows - 4), 0),
-            max(min(start + 1, rows - 3), 0),
-            max(min(start + 2, rows - 2), 0),
-        )
-        m = min(start + 3, rows - 1)
+    for i in range(0, rows, 4):
+        j, k, m = i + (i + 1 < rows), i + 2 * (i + 2 < rows), i + 3 * (i + 3 < rows)  # Else row i.
         first = second = third = fourth = 0.0
         for column in range(columns):
             value = vector[column]

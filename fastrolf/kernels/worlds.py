@@ -6,7 +6,7 @@ from fastrolf.kernels.compiler import inline_kernel, nogil_kernel
 from fastrolf.kernels.fields import Counts, Floats, Local
 from fastrolf.kernels.guards import BAD_REWARD, in_range
 from fastrolf.kernels.intrinsics import call_c, call_float
-from fastrolf.kernels.noise import Noise
+from fastrolf.kernels.noise import WIDEST, Noise
 from fastrolf.kernels.rounds import PolicyState, extend_streak, select, settle, update
 from fastrolf.kernels.state import State
 
@@ -97,19 +97,33 @@ class NoisyWorld(World):
         return self.draw(arm)
 
     @inline_kernel
+    def _cannot_end(self, policy: PolicyState, mean: float, rounds: int) -> bool:
+        """Whether the streak would outlast so many rounds of the least reward, or the greatest."""
+        reach = self.bernoulli + WIDEST * self.noise + 1e-6 * (abs(mean) + abs(policy.origin))
+        count, over = policy.streak_count + rounds - 1, False
+        for reward in (mean - reach, mean + reach):
+            total = policy.streak_sum + (rounds - 1) * (reward - policy.origin)
+            over |= extend_streak(policy, count, total, 0.0, reward)[3]
+        return policy.streak_count > 0 and not over
+
+    @inline_kernel
     def replay(self, policy: PolicyState, stop: int) -> None:
         """Use up the block of draws, with every running sum in a register."""
         arm, start, before = policy.held, self.drawn % _BLOCK, policy.streak_count
         most = min(stop - self.played, policy.until - policy.decisions, -self.drawn % _BLOCK)
         mean, score, over = self.means[arm], self.score, False
         count, total, squares = before, policy.streak_sum, policy.streak_squares
-        for draw in self.draws[start : start + most]:
-            score += self.best - mean
-            count, total, squares, over = extend_streak(
-                policy, count, total, squares, self._reward(mean, draw)
-            )
-            if over:
-                break
+        draws = self.draws[start : start + most]
+        if self._cannot_end(policy, mean, most):
+            for i in range(len(draws)):
+                score += self.best - mean
+                reward = self._reward(mean, draws[i])
+                count, total, squares, _ = extend_streak(policy, count, total, squares, reward)
+        else:
+            while count - before < len(draws) and not over:
+                score += self.best - mean
+                reward = self._reward(mean, draws[count - before])
+                count, total, squares, over = extend_streak(policy, count, total, squares, reward)
         policy.streak_count, policy.streak_sum, policy.streak_squares = count, total, squares
         rounds, self.score = count - before, score
         policy.decisions += rounds
