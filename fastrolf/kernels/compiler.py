@@ -50,7 +50,8 @@ class Kernel:
     def __call__(self, *args: Any) -> Any:
         for position, check in self._checks:
             check(args[position])
-        return self.entry(type(args[0]) if self._is_method else None).entry_point(*args)
+        entry = self.entry(type(args[0]) if self._is_method else None).entry_point
+        return entry(*[arg.address if isinstance(arg, State) else arg for arg in args])
 
     def entry(self, owner: type[State] | None = None) -> Any:
         """The compiled form that Python can call. Its `entry_point` checks no types."""

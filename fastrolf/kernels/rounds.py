@@ -6,7 +6,7 @@ round is a few additions. The rewards of such a streak reach `learn` in one lump
 """
 
 import functools
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class PolicyState(Ledger):
     def __init__(self, arms: int, rng: np.random.Generator, varying: int | None = None) -> None:
         """`varying` is the number of features, for a policy that is given new ones each round."""
         super().__init__(arms, rng)
-        self.choose_address, self.learn_address = _addresses(type(self))
+        self.choose_address, self.learn_address = _addresses(cast(Any, type(self)))
         self.context = np.zeros((0, 0) if varying is None else (arms, varying))
         self.row = np.zeros(varying or 0)
         self.chosen = self.held = self.expired = -1

@@ -169,12 +169,9 @@ extending.lower_cast(StateType, StateType)(lambda context, builder, source, targ
 
 
 @extending.unbox(StateType)
-def unbox_state(typ: Any, state: Any, c: Any) -> Any:
-    """Python's `state.address`, as a pointer."""
-    address = c.pyapi.object_getattr_string(state, "address")
-    pointer = c.pyapi.long_as_voidptr(address)
-    c.pyapi.decref(address)
-    return extending.NativeValue(pointer)
+def _unbox(typ: Any, address: Any, c: Any) -> Any:
+    """An entry takes a state as its `address`, which is quicker than looking that up."""
+    return extending.NativeValue(c.pyapi.long_as_voidptr(address))
 
 
 def word(builder: Any, pointer: Any, offset: int, holding: Any = _WORD) -> Any:

@@ -1,6 +1,7 @@
 """`Policy`: the Python face of every policy."""
 
 import contextlib
+import functools
 import numbers
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,10 +43,11 @@ class Policy:
 
     def select(self, features: ArrayLike | None = None) -> int:
         """Decide which arm to play."""
+        state = self._state
         try:
             if features is None:
-                return _hot.select(self._state)
-            return guards.checked_select_with(self._state, _floats(features, 2))
+                return _hot.select(state.address)
+            return guards.checked_select_with(state, _floats(features, 2))
         except PolicyBusyError:
             with self._turn():
                 return self.select(features)
@@ -54,13 +56,14 @@ class Policy:
         """Learn from one reward. Where features vary, `features` is the row it was earned with."""
         if type(arm) is not int or not 0 <= arm < _MOST_ARMS:
             arm = _checked_arm(arm)
-        if not isinstance(reward, float):
+        if type(reward) is not float and not isinstance(reward, float):
             reward = _checked_reward(reward)
+        state = self._state
         try:
             if features is None:
-                _hot.update(self._state, arm, reward)
+                _hot.update(state.address, arm, reward)
             else:
-                guards.checked_update_with(self._state, arm, reward, _floats(features, 1))
+                guards.checked_update_with(state, arm, reward, _floats(features, 1))
         except PolicyBusyError:
             with self._turn():
                 self.update(arm, reward, features)
@@ -271,12 +274,15 @@ _MOST_ARMS = checks.MOST_ARMS
 
 
 class _HotPath:
-    """The two calls of every round, loaded on first use and then called with no dispatch."""
+    """The two calls of every round. Each replaces itself by its compiled entry on first use."""
 
-    def __getattr__(self, name: str) -> Any:
-        entry = getattr(guards, f"checked_{name}").entry().entry_point
-        setattr(self, name, entry)
-        return entry
+    def __init__(self) -> None:
+        self.select: Any = functools.partial(self._load, "select")
+        self.update: Any = functools.partial(self._load, "update")
+
+    def _load(self, name: str, *args: Any) -> Any:
+        setattr(self, name, getattr(guards, f"checked_{name}").entry().entry_point)
+        return getattr(self, name)(*args)
 
 
 _hot = _HotPath()

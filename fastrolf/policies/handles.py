@@ -14,7 +14,7 @@ from numba.core.errors import TypingError
 
 from fastrolf.kernels import guards
 from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.state import numba_type, unbox_state
+from fastrolf.kernels.state import numba_type
 
 _OPTIONS = {"fastmath": False, "forceinline": True}
 
@@ -43,8 +43,10 @@ extending.make_attribute_wrapper(PolicyType, "state", "_state")
 def _unbox(typ: PolicyType, policy: Any, c: Any) -> Any:
     state = c.pyapi.object_getattr_string(policy, "_state")
     handle = cgutils.create_struct_proxy(typ)(c.context, c.builder)
-    handle.state = unbox_state(typ, state, c).value
+    address = c.pyapi.object_getattr_string(state, "address")
+    handle.state = c.pyapi.long_as_voidptr(address)
     handle.meminfo = c.pyapi.nrt_meminfo_new_from_pyobject(handle.state, state)
+    c.pyapi.decref(address)
     c.pyapi.decref(state)
     return extending.NativeValue(handle._getvalue())
 

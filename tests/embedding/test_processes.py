@@ -1,4 +1,4 @@
-"""The disk cache, under the conditions of a deployment. Each test works on a copy of the package."""
+"""The disk cache, as a deployment meets it. Each test works on a copy of the package."""
 
 import multiprocessing
 import os
