@@ -16,9 +16,10 @@ from fastrolf.problems import Problem
 
 
 def _frozen(array: Any) -> Any:
-    array = np.array(array)
-    array.flags.writeable = False
-    return array
+    """A read-only view, which a checkpoint leaves out."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 class VaryingProblem(Problem):
@@ -42,8 +43,8 @@ class VaryingProblem(Problem):
         *,
         labels: Iterable[Any] | None = None,
     ) -> None:
-        self.coefficients = _frozen(checks.floats("coefficients", coefficients, 1))
-        self.offsets = _frozen(checks.floats("offsets", offsets, 1))
+        self.coefficients = _frozen(checks.floats("coefficients", coefficients, 1).copy())
+        self.offsets = _frozen(checks.floats("offsets", offsets, 1).copy())
         shape = checks.table_size(len(self.offsets), len(self.coefficients))
         bernoulli = checks.noise_level(noise) == "bernoulli"
         if features is None:
@@ -61,7 +62,7 @@ class VaryingProblem(Problem):
             if bernoulli and not 0 <= means.min() <= means.max() <= 1:
                 raise ValueError('every round\'s means must be from 0 to 1 for noise="bernoulli"')
             rows = table.reshape(len(table), shape[0] * shape[1])
-            self._tables = _frozen(rows), _frozen(means), _frozen(means.max(axis=1))
+            self._tables = rows.copy(), means, means.max(axis=1)
         super().__init__(varying(*shape), means.mean(axis=0), noise, labels=labels)
 
     @classmethod
@@ -83,5 +84,6 @@ class VaryingProblem(Problem):
                 f"but the problem's have shape {self.features.shape}"
             )
         if self._tables is None:
-            return DrawnWorld(self.coefficients, self.offsets, self.noise, rng)
-        return CyclingWorld(*self._tables, self.noise, rng)
+            return DrawnWorld(_frozen(self.coefficients), _frozen(self.offsets), self.noise, rng)
+        features, means, bests = map(_frozen, self._tables)
+        return CyclingWorld(features, means, bests, self.noise, rng)

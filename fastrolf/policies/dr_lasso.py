@@ -111,7 +111,8 @@ class DRLassoState(PolicyState):
         surprise = (reward - lasso.predict(row)) / (self.odds[arm] if decided else 1.0)
         pseudo, reach = lasso.predict(average) + surprise, self.clip * unit
         lasso.include(average, min(max(pseudo, middle - reach), middle + reach))
-        lasso.fit(self.penalty * unit * self._rate(self.received))
+        if unit > 0:
+            lasso.fit(self.penalty * unit * self._rate(self.received))
 
     def estimates(self) -> Floats:
         lasso, features = self.lasso, self.context if len(self.context) else self.table
