@@ -98,7 +98,7 @@ def play(
                     )
                 if state.available == 0:
                     raise ValueError(NO_ARMS)
-                world.advance(state, stops, scores)
+                world.play(state, stops, scores)
             if on_pause is not None:
                 on_pause()
 

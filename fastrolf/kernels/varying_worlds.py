@@ -86,10 +86,10 @@ class CyclingWorld(VaryingWorld):
         if len(policy.context):
             point_context(policy, self.features[self.position])
 
-    def advance(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
+    def play(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
         """The policy reads each round's features in place, and gets its own array back after."""
         own = policy.context
         try:
-            super().advance(policy, stops, scores)
+            self.advance(policy, stops, scores)
         finally:
             policy.context = own

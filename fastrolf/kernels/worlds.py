@@ -37,6 +37,10 @@ class World(State):
     def replay(self, policy: PolicyState, stop: int) -> None:
         """Optionally play some of the open streak, faster than `advance` but to the same bits."""
 
+    def play(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
+        """`advance`, with anything that Python must do around it."""
+        self.advance(policy, stops, scores)
+
     @nogil_kernel
     def advance(self, policy: PolicyState, stops: Counts, scores: Floats) -> None:
         """Play on to each round number in `stops`, and note the score there."""

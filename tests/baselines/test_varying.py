@@ -1,5 +1,6 @@
 """RoLFV, and problems whose features vary."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -94,6 +95,15 @@ def test_the_compiled_loop_cycles_as_a_python_loop_would(policy):
         regret -= means[t % 7].max() - means[t % 7, arm]
     assert np.array_equal(compiled.counts, stepped.counts)
     assert regret == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("cycles", [False, True])
+def test_a_study_gives_the_same_result_from_a_pickled_problem(cycles):
+    tables, theta, offsets = parts(7, 5, 3)
+    problem = fr.VaryingProblem(tables if cycles else None, theta, offsets)
+    twin = pickle.loads(pickle.dumps(problem))
+    regrets = [fr.simulate(fr.RoLFV, p, 500, repeats=2, seed=0).regret for p in (problem, twin)]
+    assert np.array_equal(*regrets)
 
 
 def test_a_policy_leaves_the_problems_features_alone():
