@@ -1,4 +1,4 @@
-"""The kernels under pytest-benchmark: `pytest benchmarks/test_kernels.py`."""
+"""The kernels under pytest-benchmark: `pytest -n0 benchmarks/test_kernels.py`."""
 
 import pytest
 

@@ -3,10 +3,10 @@
 Numba's cache notices an edit only in the function's own file, and two processes that save
 different signatures of one function can claim the same file. So each compiled function gets a
 name of its own, which holds its signature and a digest of every source it may call into.
+We can't know what a user's kernel calls into, so those are not kept on disk.
 """
 
 import contextlib
-import functools
 import hashlib
 import types
 from collections.abc import Callable
@@ -22,23 +22,24 @@ from numba.core.registry import cpu_target
 _PACKAGE = Path(__file__).parent.parent
 
 
-@functools.cache
-def _read(file: str | Path) -> bytes:
-    """A source as this process first saw it. Code typed at a prompt has none."""
-    return Path(file).read_bytes() if Path(file).is_file() else b""
+# Read on import, so that it describes the code that is running even if an upgrade follows.
+_SOURCES = hashlib.sha256(
+    b"".join(
+        file.read_bytes()
+        for folder in ("kernels", "policies")
+        for file in sorted((_PACKAGE / folder).glob("*.py"))
+    )
+).hexdigest()
 
 
-@functools.cache
-def _package_digest() -> bytes:
-    files = sorted([*_PACKAGE.glob("kernels/*.py"), *_PACKAGE.glob("policies/*.py")])
-    sources = b"".join(map(_read, files))
-    return hashlib.sha256(sources + f"{numba.config.BOUNDSCHECK}".encode()).digest()
+def digest(text: str) -> str:
+    """A short name for `text`, given the sources of the package's kernels."""
+    return hashlib.sha256(f"{_SOURCES} {numba.config.BOUNDSCHECK} {text}".encode()).hexdigest()[:16]
 
 
-def digest(text: str, *files: str) -> str:
-    """A short name for `text`, given the contents of `files` and of the package's kernels."""
-    content = _package_digest() + text.encode() + b"".join(map(_read, files))
-    return hashlib.sha256(content).hexdigest()[:16]
+def is_ours(*things: Any) -> bool:
+    """Whether these functions and classes all come from the package."""
+    return all(thing.__module__.startswith("fastrolf.") for thing in things)
 
 
 class _Unfinished(JITCodeLibrary):
@@ -66,10 +67,13 @@ def _compile_inner(function: Callable[..., Any], signature: Any, options: dict[s
     )
 
 
-def _compile_entry(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Any:
+def _compile_entry(
+    function: Callable[..., Any], signature: Any, options: dict[str, Any], cached: bool
+) -> Any:
     dispatcher = numba.njit(function, no_cfunc_wrapper=True, **options)
-    with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
-        dispatcher.enable_caching()
+    if cached:
+        with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
+            dispatcher.enable_caching()
     dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
 
@@ -77,10 +81,11 @@ def _compile_entry(function: Callable[..., Any], signature: Any, options: dict[s
 def compile_function(
     function: Callable[..., Any], signature: Any, options: dict[str, Any], *, entry: bool
 ) -> Any:
-    """Numba's compile result. An entry can be called from Python, and is kept on disk."""
-    code = function.__code__
-    twin = types.FunctionType(code, function.__globals__, closure=function.__closure__)
-    name = digest(f"{signature} {entry}", code.co_filename)
-    twin.__qualname__ = f"{function.__qualname__}_{name}"
+    """Numba's compile result. An entry can be called from Python, and ours are kept on disk."""
+    twin = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ = f"{function.__qualname__}_{digest(f'{signature} {entry}')}"
+    owners = [kind.owner for kind in signature.args if hasattr(kind, "owner")]
     with global_compiler_lock:
-        return (_compile_entry if entry else _compile_inner)(twin, signature, options)
+        if entry:
+            return _compile_entry(twin, signature, options, is_ours(function, *owners))
+        return _compile_inner(twin, signature, options)

@@ -1,7 +1,7 @@
 """`@kernel`: a function or a state's method, compiled on first use for its annotated types.
 
 A kernel is compiled once (a method once for each class), however many kernels call it. Calls
-from compiled code are positional. Calls from Python go through the disk cache.
+from compiled code are positional. Calls from Python load ours from the disk cache.
 """
 
 import functools

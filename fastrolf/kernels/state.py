@@ -10,7 +10,6 @@ import copy
 import ctypes
 import functools
 import inspect
-import sys
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -55,9 +54,7 @@ def numba_type(kind: Any) -> Any:
         return _GENERATOR
     if not (isinstance(kind, type) and issubclass(kind, State)):
         raise TypeError(f"compiled code can't hold a {kind!r}: see fastrolf.kernels.fields")
-    files = [getattr(sys.modules.get(base.__module__), "__file__", "") for base in kind.__mro__]
-    layout = [(name, str(numba_type(field.kind))) for name, field in kind.fields.items()]
-    name = f"{kind.__name__}_{digest(f'{kind.__module__} {layout}', *filter(None, files))}"
+    name = f"{kind.__name__}_{digest(kind.__module__)}"
     while name in _CLASSES:  # The class was defined again, as in a notebook.
         name += "_"
     _CLASSES[name] = kind

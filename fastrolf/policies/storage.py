@@ -7,6 +7,7 @@ import numpy as np
 from fastrolf import archive, checks, snapshots
 from fastrolf.basis import Basis
 from fastrolf.features import Features, assemble
+from fastrolf.kernels.cache import is_ours
 from fastrolf.labels import decode_labels, encode_labels
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ CLASSES: dict[str, type["Policy"]] = {}
 
 def stored_name(cls: type["Policy"]) -> str:
     """Our policies go by their names, so that their modules may move. Others add the module."""
-    ours = cls.__module__.startswith("fastrolf.")
-    return cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
+    return cls.__name__ if is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
 
 
 def basis_arrays(features: Features) -> archive.Arrays:
