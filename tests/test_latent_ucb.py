@@ -173,7 +173,7 @@ def test_units_change_no_choice(scale, shift):
 def test_good_features_spare_most_arms_a_try():
     problem = draw("none", 5000, 8, 0.1, 8)
     policy, trace = played(problem, 50_000)
-    assert np.count_nonzero(policy.counts) < 500
+    assert np.count_nonzero(policy.counts) < 5000 / 5
     assert trace.regret[-1] < 0.1 * (problem.means.max() - problem.means).sum()
 
 

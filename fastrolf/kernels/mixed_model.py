@@ -67,12 +67,13 @@ class MixedModel(State):
         return self.hidden + self.slope * (len(self.coefficients) - 1)
 
     @kernel
-    def fit(self, ledger: Ledger, tolerance: float, steps: int) -> int:
+    def fit(self, ledger: Ledger, playing: bool) -> int:
         """Refit everything, and return how many arms have rewards. The rewards must not all tie.
 
-        α and τ² start from the last fit, and stop once a step would change neither by more than
-        the fraction `tolerance`.
+        For `playing`, α and τ² take a few steps from the last fit. Otherwise the fit is for
+        reporting: it starts afresh and converges, so it depends on the ledger alone.
         """
+        tolerance, steps = (0.15, 6) if playing else (1e-4, 50)
         arms, tried = len(self.order), 0
         for arm in range(arms):
             if ledger.counts[arm] > 0:
@@ -80,7 +81,7 @@ class MixedModel(State):
                 tried += 1
             else:
                 self.order[arms - 1 - (arm - tried)] = arm
-        self._fit_noise(ledger, tried)
+        self._fit_noise(ledger, tried, playing)
         for step in range(1, steps + 1):
             self._regress(ledger, tried)
             self._predict(ledger, 0, tried)
@@ -93,7 +94,7 @@ class MixedModel(State):
         return tried
 
     @kernel
-    def _fit_noise(self, ledger: Ledger, tried: int) -> None:
+    def _fit_noise(self, ledger: Ledger, tried: int, playing: bool) -> None:
         """Set the units, and σ² from the scatter within arms."""
         total = logs = 0.0
         for i in range(tried):
@@ -108,13 +109,15 @@ class MixedModel(State):
             scatter += ledger.scatter[arm] * min(1.0, cap / repeats)
             weights += min(repeats, cap)
         variance = max(ledger.grand_scatter / (ledger.received - 1.0), between / max(tried - 1, 1))
-        if self.unit == 0:
+        if self.unit == 0 or not playing:
             self.hidden, self.slope = 0.5, 0.5 / max(len(self.coefficients) - 1, 1)
         self.unit = np.sqrt(variance)
         # One imagined repeat says that half the variance is noise, so σ² is never 0 or unknown.
+        # That caution suits play but would widen intervals, so in a report it fades faster.
         repeats = float(ledger.received - tried)
-        self.noise = (0.5 + repeats * (scatter / variance) / max(weights, 1.0)) / (1 + repeats)
-        pooled = (0.5 + ledger.within_scatter / variance) / (1 + repeats)
+        imagined = 0.5 if playing else 0.5 / np.sqrt(1 + repeats)
+        self.noise = (imagined + repeats * (scatter / variance) / max(weights, 1.0)) / (1 + repeats)
+        pooled = (imagined + ledger.within_scatter / variance) / (1 + repeats)
         self.cautious_noise = max(self.noise, pooled)
 
     @inline_kernel

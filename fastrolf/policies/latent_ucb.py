@@ -85,13 +85,13 @@ class LatentUCBState(PolicyState):
         return self.received >= _LEAST_REWARDS and self.spread() > 1e-150
 
     @kernel
-    def fit(self, tolerance: float, steps: int) -> None:
-        self.ladder.fit(self.model, self, self.model.fit(self, tolerance, steps))
+    def fit(self, playing: bool) -> None:
+        self.ladder.fit(self.model, self, self.model.fit(self, playing))
 
     @kernel
     def refit(self) -> None:
         if self.informed():
-            self.fit(0.15, 6)
+            self.fit(True)
         # Exploring pays only if many rounds remain. Guess as many as have passed while that is
         # too few to try every arm, and far more afterwards, when a missed arm is the main risk.
         passes = self.received / len(self.counts)
@@ -169,8 +169,7 @@ class LatentUCBState(PolicyState):
 
     def summaries(self, *levels: float) -> Matrix:
         """`describe` at each level, after a fit that depends on the ledger alone."""
-        self.model.unit = 0.0
-        self.fit(1e-4, 50)
+        self.fit(False)
         table = np.empty((len(levels), len(self.counts)))
         for level, row in zip(levels, table, strict=True):
             self.describe(level, row)
