@@ -168,6 +168,10 @@ class Quick(Case):
     params = (MAIN, [50, 30_000])
     param_names = ("policy", "K")
 
+    def setup(self, policy, arms):
+        super().setup(policy, arms)
+        python_loop(self.cls(np.eye(2)), np.zeros(2), 1)
+
     def time_simulate(self, policy, arms):
         self.simulate(10**7)
 

@@ -17,7 +17,8 @@ from fastrolf.kernels.compiler import inline_kernel, kernel
 from fastrolf.kernels.coupling import confidence
 from fastrolf.kernels.fields import Arms, Floats, Matrix
 from fastrolf.kernels.intrinsics import larger
-from fastrolf.kernels.lasso import PIVOT, LassoState, coordinate, slack
+from fastrolf.kernels.lasso import PIVOT, coordinate, slack
+from fastrolf.kernels.lasso_bounds import LassoState
 from fastrolf.kernels.lasso_core import Point
 from fastrolf.kernels.shortlist import LENGTH, SIGN, WEIGHT
 from fastrolf.kernels.vectors import add_scaled, combine, distance, dot, set_scaled
@@ -146,11 +147,12 @@ class DoublyRobustState(LassoState):
 
     @kernel
     def drift(self, reset: bool) -> float:
+        own = (self.sigma == 0) * abs(self._tau() - self.anchor_tau) / self.longest
+        drift = self.core_drift(reset, distance(self.anchor_change, self.change) + own)
         if reset:
             set_scaled(self.anchor_change, 1.0, self.change[: len(self.pivots)])
             self.anchor_tau, self.anchor_bound = self._tau(), self.bound
-        own = (self.sigma == 0) * abs(self._tau() - self.anchor_tau) / self.longest
-        return self.core_drift(reset) + distance(self.anchor_change, self.change) + own
+        return drift
 
     @inline_kernel
     def exposure(self, facts: Matrix, slot: int) -> tuple[float, float]:

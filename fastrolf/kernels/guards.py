@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.compiler import inline_kernel, kernel, nogil_kernel
 from fastrolf.kernels.fields import Arms, Floats, Matrix
 from fastrolf.kernels.intrinsics import magnitude_bits, release, try_claim
 from fastrolf.kernels.rounds import PolicyState, select, update
@@ -129,7 +129,7 @@ def propensity(policy: PolicyState) -> float:
     return 1.0 - 1.0 / np.sqrt(policy.decisions) if policy.dithered else policy.chance
 
 
-@kernel
+@nogil_kernel
 def select_batch(policy: PolicyState, arms: Arms, propensities: Floats) -> None:
     """Fill `arms` with decisions. The caller has checked and claimed."""
     for i in range(len(arms)):
@@ -137,7 +137,7 @@ def select_batch(policy: PolicyState, arms: Arms, propensities: Floats) -> None:
         propensities[i] = propensity(policy)
 
 
-@kernel
+@nogil_kernel
 def update_batch(policy: PolicyState, arms: Arms, rewards: Floats, rows: Matrix) -> None:
     """Take rewards in order. The caller has checked and claimed."""
     for i in range(len(arms)):

@@ -8,7 +8,7 @@ from fastrolf.kernels.intrinsics import larger
 from fastrolf.kernels.state import State
 from fastrolf.kernels.vectors import add_outer, combine, dot, multiply, set_scaled
 
-_WORST_PIVOT = 1e-4
+_WORST_PIVOT = 1e-8
 
 
 class Inverse(State):
@@ -60,5 +60,5 @@ class Inverse(State):
             multiply(self.matrix, column, self.left)
             combine(row, self.matrix, self.right)
             pivot = 1.0 + factor * dot(row, self.left)
-            self.valid = _WORST_PIVOT < abs(pivot) < 1 / _WORST_PIVOT**2
+            self.valid = _WORST_PIVOT < abs(pivot) < 1 / _WORST_PIVOT
             add_outer(self.matrix, -factor / pivot, self.left, self.right)

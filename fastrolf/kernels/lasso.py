@@ -16,8 +16,8 @@ from fastrolf.kernels.fields import Arms, Floats, Matrix
 from fastrolf.kernels.intrinsics import larger
 from fastrolf.kernels.lasso_core import LassoCore, Point
 from fastrolf.kernels.lazy import LazyState
-from fastrolf.kernels.shortlist import LENGTH, SIGN, TOTAL, WEIGHT
-from fastrolf.kernels.vectors import add_scaled, combine_both, distance, dot, set_scaled
+from fastrolf.kernels.shortlist import SIGN, TOTAL, WEIGHT
+from fastrolf.kernels.vectors import add_scaled, combine_both, dot, set_scaled
 
 PIVOT = 2.0  # In place of a sign: a pivot arm has no coefficient of its own.
 _PENALTY = 0.25  # The default λ₁, in standard deviations of the rewards.
@@ -36,19 +36,8 @@ def slack(force: float, sign: float, bound: float) -> float:
     return bound - abs(force) if sign == 0 else sign * force - bound
 
 
-@inline_kernel
-def _closing(
-    force: float, rate: float, sign: float, bound: float, growth: float, rounding: float
-) -> tuple[float, float]:
-    """The reciprocals of the longest steps back and forth that keep a coefficient on its piece."""
-    side, facing = (1.0, 1.0) if sign == 0 else (sign, -1.0)
-    near = facing * (side * rate - growth) / (larger(facing * (bound - side * force), 0) + rounding)
-    far = (sign == 0) * (-rate - growth) / (larger(bound + force, 0) + rounding)
-    return larger(-near, -far), larger(near, far)
-
-
-class LassoState(LazyState):
-    """RoLF-Lasso where λ₂ = λ₁/p, for then Eq. 11 returns the solution of Eq. 8 unchanged."""
+class LassoSolver(LazyState):
+    """The estimator's half of a lazy state. `lasso_bounds` has the other."""
 
     penalty: float  # A constant λ₁, or 0 for the default.
     bound: float  # λ₁/2, the bound on the dual variables.
@@ -58,12 +47,9 @@ class LassoState(LazyState):
     theta_signs: Floats
     core: LassoCore
     point: Point
-    direction: Point
-    anchor: Floats  # (β, α) at the last scan.
-    stiffness: float  # How far α tends to drift for each unit that β does.
     forces: Floats  # By slot, with θ after the arms: S_a − n_a·q_aᵀβ − q_aᵀα,
     slacks: Floats  # its distance from the edge of its piece,
-    rates: Floats  # and its rate of change along `direction`.
+    rates: Floats  # and room for its rate of change.
 
     def __init__(
         self,
@@ -78,12 +64,11 @@ class LassoState(LazyState):
     ) -> None:
         super().__init__(vectors, rng, centred, roomy, *coupling)
         arms, rank = vectors.shape
-        self.pivots, self.penalty, self.stiffness = pivots, penalty, 1.0
+        self.pivots, self.penalty = pivots, penalty
         self.shortlist.facts[SIGN, pivots] = PIVOT
         self.forces, self.slacks, self.rates = np.zeros((3, arms + rank))
-        self.theta_signs, self.anchor = np.zeros(rank), np.zeros(2 * rank)
+        self.theta_signs, self.point = np.zeros(rank), Point(rank)
         self.core = LassoCore(vectors[pivots], *reflector)
-        self.point, self.direction = Point(rank), Point(rank)
 
     @kernel
     def magnitude(self) -> float:
@@ -96,7 +81,7 @@ class LassoState(LazyState):
         return self.centred and j == 0
 
     @kernel
-    def _place(self, arm: int) -> int:
+    def place_of(self, arm: int) -> int:
         """The arm's position among the pivots, or −1."""
         for i in range(len(self.pivots)):
             if self.pivots[i] == arm:
@@ -157,7 +142,7 @@ class LassoState(LazyState):
         if sign != PIVOT:
             self._move(arm, sign, weight, total)
             return
-        place = self._place(arm)
+        place = self.place_of(arm)
         if place >= 0:
             self.core.rewrite(place, weight, 1.0)
             self.point.targets[place] = total
@@ -233,6 +218,22 @@ class LassoState(LazyState):
             self._move(self.shortlist.arm(slot), sign, facts[WEIGHT, slot], facts[TOTAL, slot])
         else:
             self._sign_theta(slot - slots, sign)
+
+    @kernel
+    def _ration(self) -> int:
+        """Let only the worst strays among the unplayed arms leave zero. Returns how many wait.
+
+        Nothing holds such an arm back, so it takes few of them to satisfy all the others.
+        """
+        facts, slacks, worst, waiting = self.shortlist.shown(), self.slacks, 0.0, 0
+        for deferring in range(2):
+            for slot in range(self.shortlist.length()):
+                if slacks[slot] < 0 and facts[WEIGHT, slot] < 1 and facts[SIGN, slot] == 0:
+                    worst = larger(worst, -slacks[slot])
+                    if deferring and -slacks[slot] < 0.99 * worst:
+                        slacks[slot] = 0.0
+                        waiting += 1
+        return waiting
 
     @kernel
     def _descend(self, levels: Floats) -> bool:
@@ -314,6 +315,8 @@ class LassoState(LazyState):
                 self._resum(True)
                 fewest, setbacks, unchecked = slots + 1, 0, False
             else:
+                if tethered:
+                    strays -= self._ration()
                 self.core.inverse.valid &= strays <= 2 * rank
                 if setbacks < 3:
                     setbacks += strays >= fewest
@@ -332,77 +335,3 @@ class LassoState(LazyState):
     @kernel
     def solve(self) -> bool:
         return self.impute()
-
-    @kernel
-    def core_drift(self, reset: bool) -> float:
-        """The larger of β's drift and α's, in β's units."""
-        rank, point = len(self.pivots), self.point
-        beta, alpha = self.anchor[:rank], self.anchor[rank:]
-        moved, pushed = distance(beta, point.primal), distance(alpha, point.dual)
-        if not reset:
-            return larger(moved, pushed / self.stiffness)
-        if 1e-3 * moved < pushed < 1e12 * moved:
-            self.stiffness = np.sqrt(self.stiffness * pushed / moved)
-        set_scaled(beta, 1.0, point.primal[:rank])
-        set_scaled(alpha, 1.0, point.dual[:rank])
-        return 0.0
-
-    @kernel
-    def drift(self, reset: bool) -> float:
-        return self.core_drift(reset)
-
-    @inline_kernel
-    def exposure_given(self, facts: Matrix, slot: int, room: float) -> tuple[float, float]:
-        """`exposure`, for an arm whose force can move by `room`. Pivots are always listed."""
-        length, weight, sign = facts[LENGTH, slot], facts[WEIGHT, slot], facts[SIGN, slot]
-        reach = length if sign == 0 else length * self.stiffness / weight
-        return reach, 0.0 if sign == PIVOT else room / (length * (weight + self.stiffness))
-
-    @inline_kernel
-    def exposure(self, facts: Matrix, slot: int) -> tuple[float, float]:
-        room = slack(self.forces[slot], facts[SIGN, slot], self.bound)
-        return self.exposure_given(facts, slot, room)
-
-    @scan_kernel
-    def follow(self, pushed: int, push: float, growth: float) -> tuple[float, float, float]:
-        """`respond`, as one slot's sum grows at the rate `push`, and the bound at `growth`.
-
-        `direction` must hold what those add directly to g, h and the targets.
-        """
-        shortlist, direction, rank = self.shortlist, self.direction, len(self.pivots)
-        if not self.core.solve(direction, 1e-11, 0.0, push + growth):
-            return 0.0, np.inf, np.inf
-        slopes, rates, forces, bound = self.slopes, self.rates, self.forces, self.bound
-        facts, slots = shortlist.listed_facts, shortlist.length()
-        shortlist.project_both(direction.primal, direction.dual, slopes, rates)
-        rates[pushed] -= push
-        down = up = 0.0
-        for slot in range(slots):
-            weight, sign = facts[WEIGHT, slot], facts[SIGN, slot]
-            rates[slot] = rate = (sign != PIVOT) * (-weight * slopes[slot] - rates[slot])
-            slopes[slot] += coordinate(rate, weight, sign, growth)[0]
-        for slot in range(slots):
-            sign = facts[SIGN, slot]
-            rounding = np.inf if sign == PIVOT else 1e-12 * (bound + abs(facts[TOTAL, slot]))
-            back, forth = _closing(forces[slot], rates[slot], sign, bound, growth, rounding)
-            down, up = larger(down, back), larger(up, forth)
-        for j in range(rank):
-            slopes[shortlist.slot(self.pivots[j])] = direction.primal_ends[j]
-            rate = direction.dual_ends[rank + j] + direction.primal_ends[rank + j]
-            sign, rounding = self.theta_signs[j], np.inf if self.is_free(j) else 1e-12 * bound
-            back, forth = _closing(forces[slots + j], rate, sign, bound, growth, rounding)
-            down, up = larger(down, back), larger(up, forth)
-        beta, alpha = direction.primal[:rank], direction.dual[:rank]
-        return np.sqrt(larger(dot(beta, beta), dot(alpha, alpha) / self.stiffness**2)), down, up
-
-    @kernel
-    def respond(self, slot: int) -> tuple[float, float, float]:
-        arm, facts, rank = self.shortlist.arm(slot), self.shortlist.facts, len(self.pivots)
-        self.direction.clear()
-        if facts[SIGN, arm] != PIVOT:
-            w, z = coordinate(1.0, facts[WEIGHT, arm], facts[SIGN, arm], 0.0)
-            add_scaled(self.direction.primal[rank:], w, self.shortlist.vectors[arm])
-            add_scaled(self.direction.dual[rank:], z, self.shortlist.vectors[arm])
-        elif self._place(arm) >= 0:
-            self.direction.targets[self._place(arm)] = 1.0
-        return self.follow(slot, 1.0, 0.0)

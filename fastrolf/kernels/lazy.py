@@ -266,7 +266,8 @@ class LazyState(CoupledState):
         self.high, self.high_slack = value + rate * rise, rise
         self.room = self.due - self.received
         if self.measured == 0:  # The first reward that differs sets the scale.
-            self.room = self.room if self.low <= 0 <= self.high else 0
+            strain = larger(self.low / fall, -self.high / rise)  # Of each equal reward.
+            self.room = int(1 / larger(strain, 1 / self.room))
             self.low = self.high = self.low_slack = self.high_slack = 0.0
 
     @kernel

@@ -124,10 +124,12 @@ class NoisyWorld(World):
                 reward = self._reward(mean, draws[i])
                 count, total, squares, _ = extend_streak(policy, count, total, squares, reward)
         else:
-            while count - before < len(draws) and not over:
+            for i in range(len(draws)):
                 score += self.best - mean
-                reward = self._reward(mean, draws[count - before])
+                reward = self._reward(mean, draws[i])
                 count, total, squares, over = extend_streak(policy, count, total, squares, reward)
+                if over:
+                    break
         policy.streak_count, policy.streak_sum, policy.streak_squares = count, total, squares
         rounds, self.score = count - before, score
         policy.decisions += rounds

@@ -126,10 +126,13 @@ class Policy:
     def top(self, k: int, features: ArrayLike | None = None) -> Arms:
         """Up to `k` enabled arms with the highest estimates, best first."""
         k = checks.integer("k", k)
-        with self._lock:
-            arms, estimates = np.flatnonzero(self.enabled), self.estimates(features)
-            arms = self._settled().rng.permutation(arms)  # So that ties favour no position.
-        return arms[np.argsort(-estimates[arms], kind="stable")[:k]]
+        state = self._settled()
+        _present(state, features)
+        estimates = state.estimates()
+        arms = state.rng.permutation(np.flatnonzero(state.enabled))  # Ties favour no position.
+        if k < len(arms):
+            arms = arms[np.argpartition(-estimates[arms], k)[:k]]
+        return arms[np.argsort(-estimates[arms], kind="stable")]
 
     @property
     def propensity(self) -> float:

@@ -11,7 +11,7 @@ from fastrolf.basis import reflector
 from fastrolf.features import as_features
 from fastrolf.kernels.coupling import lasso_phase_factor
 from fastrolf.kernels.doubly_robust import DoublyRobustState
-from fastrolf.kernels.lasso import LassoState
+from fastrolf.kernels.lasso_bounds import LassoState
 from fastrolf.policies.base import Policy
 from fastrolf.policies.rolf_options import rolf_options
 
