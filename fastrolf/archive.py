@@ -27,10 +27,14 @@ class FormatError(ValueError):
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that takes `path`'s place only once it is whole and on the disk."""
+    if Path(path).exists() and not Path(path).is_file():  # A pipe or a device must stay one.
+        with open(path, "wb") as stream:
+            yield stream
+        return
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"can't write {path}: there is no folder {target.parent}")
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -43,10 +47,16 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
+def _as_python(value: Any) -> Any:
+    if not isinstance(value, np.number | np.bool_):
+        raise TypeError(f"can't save {value!r}: use numbers, text, None or lists of those")
+    return value.item()
+
+
 def write(path: PathLike, kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> None:
     """Save `header` and `arrays` as version `version` of the format `kind`."""
     stamp = {"format": f"fastrolf.{kind}", "version": version, "fastrolf": __version__}
-    text = json.dumps(stamp | header)
+    text = json.dumps(stamp | header, default=_as_python)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("header.json", text)
         for name, array in arrays.items():

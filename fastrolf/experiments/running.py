@@ -16,7 +16,7 @@ from fastrolf.kernels.guards import NO_ARMS
 from fastrolf.kernels.intrinsics import address_of
 from fastrolf.kernels.rounds import PolicyState
 from fastrolf.kernels.worlds import FunctionWorld, World
-from fastrolf.policies.base import Policy
+from fastrolf.policies.base import Policy, exclusive
 from fastrolf.problems import Problem
 
 _NOISE = 2  # The stream of rewards, apart from a policy's or a problem's with the same seed.
@@ -28,8 +28,8 @@ class Trace(NamedTuple):
     """What one `run` did. The curves are cumulative, and have a value for each of `rounds`."""
 
     rounds: Counts
-    regret: Floats | None  # Pseudo-regret, against a problem.
-    reward: Floats | None  # Against a reward function.
+    regret: Floats | Any  # Pseudo-regret against a problem, or else None.
+    reward: Floats | Any  # Against a reward function, or else None.
     pulls: Counts
 
 
@@ -73,6 +73,18 @@ def _pausing(world: World) -> Iterator[None]:
         ticker.join()
 
 
+@exclusive
+def _play_until_paused(policy: Policy, world: World, stops: Counts, scores: Floats) -> None:
+    state = policy._state
+    if len(state.counts) != len(world.pulls):
+        raise ValueError(
+            f"the policy has {len(state.counts)} arms, but the problem has {len(world.pulls)}"
+        )
+    if state.available == 0:
+        raise ValueError(NO_ARMS)
+    world.play(state, stops, scores)
+
+
 def play(
     policy: Policy,
     world: World,
@@ -90,15 +102,7 @@ def play(
     with policy._lock, contextlib.nullcontext() if brief else _pausing(world):
         while world.played < last:
             world.paused = False
-            with policy._exclusive() as state:
-                if len(state.counts) != len(world.pulls):
-                    raise ValueError(
-                        f"the policy has {len(state.counts)} arms, "
-                        f"but the problem has {len(world.pulls)}"
-                    )
-                if state.available == 0:
-                    raise ValueError(NO_ARMS)
-                world.play(state, stops, scores)
+            _play_until_paused(policy, world, stops, scores)
             if on_pause is not None:
                 on_pause()
 
@@ -132,7 +136,10 @@ _C_ARGUMENTS = [(ctypes.c_int64,), (ctypes.c_int32,), (ctypes.c_size_t,)]
 
 
 def run(
-    policy: Policy, problem: Problem | Callable[[int], float], rounds: int, seed: checks.Seed = None
+    policy: Policy,
+    problem: Problem | Callable[[int], float],
+    rounds: float,
+    seed: checks.Seed = None,
 ) -> Trace:
     """Play `rounds` rounds, exactly as a loop of `select` and `update` would.
 

@@ -82,6 +82,8 @@ def compile_function(
     function: Callable[..., Any], signature: Any, options: dict[str, Any], *, entry: bool
 ) -> Any:
     """Numba's compile result. An entry can be called from Python, and ours are kept on disk."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("fastrolf's kernels can't run as Python: unset NUMBA_DISABLE_JIT")
     twin = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__qualname__}_{digest(f'{signature} {entry}')}"
     owners = [kind.owner for kind in signature.args if hasattr(kind, "owner")]

@@ -12,9 +12,10 @@ from types import MethodType
 from typing import Any, Protocol, TypeVar
 
 from numba import extending, types
+from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 
-from fastrolf.kernels.cache import compile_function
+from fastrolf.kernels.cache import compile_function, is_ours
 from fastrolf.kernels.fields import ARRAYS, array_check
 from fastrolf.kernels.state import State, StateType, numba_type
 
@@ -61,21 +62,38 @@ class Kernel:
     def _annotations(self) -> tuple[dict[str, Any], Any]:
         known = inspect.get_annotations(self.function, eval_str=True)
         names = list(inspect.signature(self.function).parameters)[self._is_method :]
-        if missing := [name for name in names if name not in known]:
+        if missing := [name for name in (*names, "return") if name not in known]:
             raise TypeError(f"{self.function.__qualname__} must annotate {', '.join(missing)}")
-        return {name: known[name] for name in names}, known.get("return")
+        return {name: known[name] for name in names}, known["return"]
 
     @functools.cached_property
     def _checks(self) -> list[tuple[int, Callable[[Any], None]]]:
-        parameters = enumerate(self._annotations[0].items(), self._is_method)
-        return [(at, array_check(name, kind)) for at, (name, kind) in parameters if kind in ARRAYS]
+        parameters = ({"self": State} if self._is_method else {}) | self._annotations[0]
+        checks = []
+        for position, (name, kind) in enumerate(parameters.items()):
+            if kind in ARRAYS:
+                checks.append((position, array_check(name, kind)))
+            elif not is_ours(self.function) and isinstance(numba_type(kind), StateType):
+                checks.append((position, State.require_complete))
+        return checks
+
+    @property
+    def _usage(self) -> str:
+        return f"({', '.join(self._annotations[0])}), by position"
 
     def _compile(self, owner: type[State] | None, *, entry: bool) -> Any:
         if (owner, entry) not in self._compiled:
             parameters, result = self._annotations
             kinds: Any = [owner, *parameters.values()] if owner else parameters.values()
+            if len(kinds) != self.function.__code__.co_argcount:
+                raise TypeError(f"{self.function.__qualname__} must take {self._usage}")
             signature = _result_type(result)(*map(numba_type, kinds))
-            compiled = compile_function(self.function, signature, self.options, entry=entry)
+            try:
+                compiled = compile_function(self.function, signature, self.options, entry=entry)
+            except TypingError as error:
+                if "Untyped global name" in str(error):
+                    error.add_note("A function that a kernel calls needs @kernel or @numba.njit.")
+                raise
             self._compiled.setdefault((owner, entry), compiled)
         return self._compiled[owner, entry]
 
@@ -95,7 +113,9 @@ class Kernel:
             fits = not keywords and len(args) == len(signature.args)
             if fits and all(map(template.context.can_convert, args, signature.args)):
                 return signature
-            return None
+            raise TypingError(
+                f"{self.function.__qualname__} takes {self._usage}, of types {signature.args}"
+            )
 
         members = {"key": self._key, "generic": generic}
         return type(self.function.__name__, (AbstractTemplate,), members)
@@ -115,7 +135,9 @@ class _Members(AttributeTemplate):
         method = getattr(typ.owner, name, None)
         if isinstance(method, Kernel):
             return types.BoundFunction(method.template(typ.owner), typ)
-        return None
+        if method is None:
+            raise TypingError(f"{typ.owner.__name__} has no field {name}: annotate it in the class")
+        raise TypingError(f"{typ.owner.__name__}.{name} must be a field or a @kernel to use here")
 
 
 class _Decorator(Protocol):

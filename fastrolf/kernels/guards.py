@@ -4,11 +4,12 @@ import numpy as np
 
 from fastrolf.kernels.compiler import inline_kernel, kernel, nogil_kernel
 from fastrolf.kernels.fields import Arms, Floats, Matrix
-from fastrolf.kernels.intrinsics import magnitude_bits, release, try_claim
+from fastrolf.kernels.intrinsics import magnitude_bits, release, swap_flag
 from fastrolf.kernels.rounds import PolicyState, select, update
 from fastrolf.kernels.vectors import set_scaled
 
 LARGEST = 1e100  # Of a reward or a feature, so that sums of squares can't overflow.
+COMPILED = 1  # The mark of a claim by compiled code. Each claim by Python has a larger one.
 BAD_ARM = "arm must be an integer from 0 to the number of arms less one"
 BAD_REWARD = "reward must be a finite number, at most 1e100 in size"
 BAD_FEATURES = "features must be finite numbers, at most 1e100 in size"
@@ -28,16 +29,16 @@ def in_range(value: float) -> bool:
 
 
 @inline_kernel
-def claim(policy: PolicyState) -> None:
-    """Take the policy for this thread alone."""
-    if not try_claim(policy):
+def claim(policy: PolicyState, mark: int) -> None:
+    """Take the policy for this thread alone, and leave `mark` on it."""
+    if not swap_flag(policy, 0, mark):
         raise PolicyBusyError("the policy is in use by another thread, or by run")
 
 
 @kernel
-def unclaim(policy: PolicyState) -> None:
-    """Give it back."""
-    release(policy)
+def unclaim(policy: PolicyState, mark: int) -> None:
+    """Give it back, if it was taken with `mark`."""
+    swap_flag(policy, mark, 0)
 
 
 @inline_kernel
@@ -72,7 +73,7 @@ def checked_select(policy: PolicyState) -> int:
     """`select` for fixed features."""
     if len(policy.context):
         raise TypeError(VARYING)
-    claim(policy)
+    claim(policy, COMPILED)
     return _select_and_release(policy)
 
 
@@ -82,7 +83,7 @@ def checked_update(policy: PolicyState, arm: int, reward: float) -> None:
     if len(policy.context):
         raise TypeError(VARYING)
     _check_feedback(policy, arm, reward)
-    claim(policy)
+    claim(policy, COMPILED)
     update(policy, arm, reward)
     release(policy)
 
@@ -101,7 +102,7 @@ def check_context(policy: PolicyState, features: Matrix) -> None:
 def checked_select_with(policy: PolicyState, features: Matrix) -> int:
     """`select` for features that vary."""
     check_context(policy, features)
-    claim(policy)
+    claim(policy, COMPILED)
     set_scaled(policy.context.ravel(), 1.0, features.ravel())
     return _select_and_release(policy)
 
@@ -115,7 +116,7 @@ def checked_update_with(policy: PolicyState, arm: int, reward: float, row: Float
         raise ValueError("features must be the played arm's row, with one value for each feature")
     _check_features(row)
     _check_feedback(policy, arm, reward)
-    claim(policy)
+    claim(policy, COMPILED)
     set_scaled(policy.row, 1.0, row)
     update(policy, arm, reward)
     release(policy)

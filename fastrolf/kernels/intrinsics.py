@@ -54,14 +54,14 @@ def call_c(typingctx: Any, address: Any, arm: Any) -> Any:
 
 
 @intrinsic
-def try_claim(typingctx: Any, state: Any) -> Any:
-    """Atomically set the flag in a state's first word. False if it was set already."""
+def swap_flag(typingctx: Any, state: Any, old: Any, new: Any) -> Any:
+    """Atomically change a state's first word, its flag, to `new`. False if it wasn't `old`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        before = builder.atomic_rmw("xchg", word(builder, values[0], 0), _WORD(1), "acquire")
-        return builder.icmp_unsigned("==", before, _WORD(0))
+        outcome = builder.cmpxchg(word(builder, values[0], 0), *values[1:], "acq_rel", "acquire")
+        return builder.extract_value(outcome, 1)
 
-    return types.boolean(state), emit
+    return types.boolean(state, types.int64, types.int64), emit
 
 
 def _emit_release(builder: Any, state: Any) -> None:
@@ -70,7 +70,7 @@ def _emit_release(builder: Any, state: Any) -> None:
 
 @intrinsic
 def release(typingctx: Any, state: Any) -> Any:
-    """Clear the flag that `try_claim` set."""
+    """Clear the flag, which the caller holds."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         _emit_release(builder, values[0])

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from fastrolf.kernels.compiler import inline_kernel, kernel
+from fastrolf.kernels.compiler import Kernel, inline_kernel, kernel
 from fastrolf.kernels.fields import Arm, Floats, Local, Matrix
 from fastrolf.kernels.intrinsics import address_of, call_int, call_void, release
 from fastrolf.kernels.ledger import Ledger
@@ -20,6 +20,9 @@ FOREVER = 2**62
 
 @functools.cache
 def _addresses(cls: Any) -> tuple[int, int]:
+    for name in ("choose", "learn"):
+        if not isinstance(getattr(cls, name), Kernel):
+            raise TypeError(f"{cls.__name__}.{name} must be decorated with @kernel")
     return address_of(cls.choose.entry(cls)), address_of(cls.learn.entry(cls))
 
 
@@ -93,6 +96,8 @@ class PolicyState(Ledger):
     @kernel
     def first_pass(self) -> int:
         """One of the `waiting` arms, at random. Each is offered once, rewarded or not."""
+        if self.waiting == 0:
+            raise ValueError("no arm is waiting: call first_pass only while waiting > 0")
         arm = self.uniform_arm()
         while not self.unoffered[arm]:
             arm = self.uniform_arm()

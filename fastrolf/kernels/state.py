@@ -53,7 +53,10 @@ def numba_type(kind: Any) -> Any:
     if kind is np.random.Generator:
         return _GENERATOR
     if not (isinstance(kind, type) and issubclass(kind, State)):
-        raise TypeError(f"compiled code can't hold a {kind!r}: see fastrolf.kernels.fields")
+        raise TypeError(
+            f"compiled code can't hold a {kind!r}: use float, int, bool, a State, "
+            "or an array type from fastrolf.kernels, such as Floats or Matrix"
+        )
     name = f"{kind.__name__}_{digest(kind.__module__)}"
     while name in _CLASSES:  # The class was defined again, as in a notebook.
         name += "_"
@@ -75,7 +78,11 @@ class _Scalar:
 
     def __set__(self, state: "State", value: Any) -> None:
         words: Any = state._floats if self.kind is float else state._ints
-        words[self.offset] = value
+        try:
+            words[self.offset] = value
+        except TypeError:
+            kind = self.kind.__name__
+            raise TypeError(f"{self.name} is annotated {kind}, so can't be {value!r}") from None
 
 
 class _Reference:
@@ -119,6 +126,11 @@ class State:
                 continue
             if name in cls.fields or name == "address":
                 raise TypeError(f"{cls.__name__}.{name} is already a field of a base class")
+            if hasattr(cls, name):
+                raise TypeError(
+                    f"the field {cls.__name__}.{name} can't have a default or a method's name: "
+                    "give it a name of its own, and set it in __init__"
+                )
             field = (_Scalar if kind in SCALARS else _Reference)(name, kind, cls._width)
             cls.fields[name] = field
             cls._width += field.width
@@ -158,7 +170,11 @@ class State:
         """Refuse a state with a field unset, which compiled code would read as a null pointer."""
         for name, field in self.fields.items():
             if isinstance(field, _Reference) and name not in self.__dict__:
-                raise TypeError(f"{type(self).__name__}.__init__ must set {name}")
+                inherited = any(name in getattr(b, "fields", ()) for b in type(self).__bases__)
+                how = ", by calling super().__init__," if inherited else ""
+                raise TypeError(f"{type(self).__name__}.__init__ must set {name}{how} before use")
+            if isinstance(nested := self.__dict__.get(name), State):
+                nested.require_complete()
 
 
 extending.register_model(StateType)(extending.models.OpaqueModel)
@@ -213,7 +229,7 @@ def _load_field(context: Any, builder: Any, typ: StateType, pointer: Any, name: 
 def _store_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     field = signature.args[0].owner.fields[name]
     if field.kind not in SCALARS:
-        raise TypeError(f"compiled code can fill {name} but not replace it")
+        raise TypeError(f"compiled code can fill {name} but not replace it: assign to {name}[:]")
     value_type = SCALARS[field.kind]
     value = context.cast(builder, args[1], signature.args[1], value_type)
     slot = word(builder, args[0], field.offset, context.get_data_type(value_type))

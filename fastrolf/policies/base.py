@@ -1,25 +1,58 @@
 """`Policy`: the Python face of every policy."""
 
-import contextlib
+import decimal
 import functools
+import inspect
+import itertools
 import numbers
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, Self, cast, overload
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, Self, TypeVar, cast, overload
 
 import numpy as np
 from numba import extending
 from numpy.typing import ArrayLike
 
 from fastrolf import archive, checks, snapshots
-from fastrolf.features import Features, extended
+from fastrolf.features import Features, as_features, extended
 from fastrolf.kernels import guards
+from fastrolf.kernels.cache import is_ours
 from fastrolf.kernels.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
 from fastrolf.kernels.guards import PolicyBusyError
 from fastrolf.kernels.rounds import PolicyState, settle
 from fastrolf.kernels.state import State
 from fastrolf.policies import storage
 from fastrolf.policies.handles import policy_type
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+_marks = itertools.count(guards.COMPILED + 1)
+
+
+@functools.cache
+def _entry_point(guard: str) -> Any:
+    return getattr(guards, guard).entry().entry_point
+
+
+def exclusive(method: _Method) -> _Method:
+    """Run a function of a policy with Python threads made to wait, and compiled callers refused.
+
+    Ctrl-C can strike on entry to any Python function, a context manager's `__exit__` included.
+    So that it never leaves the policy claimed, nothing but a compiled call follows `finally`.
+    """
+
+    @functools.wraps(method)
+    def guarded(policy: "Policy", /, *args: Any, **keywords: Any) -> Any:
+        claim, unclaim = _entry_point("claim"), _entry_point("unclaim")
+        with policy._lock:
+            state, mark = policy._state, next(_marks)
+            try:
+                claim(state.address, mark)
+                return method(policy, *args, **keywords)
+            finally:
+                if state is policy._state:  # One that `add_arms` replaced must never be used again.
+                    unclaim(state.address, mark)
+
+    return cast(_Method, guarded)
 
 
 class Policy:
@@ -35,7 +68,7 @@ class Policy:
 
     def __init__(self, features: Features, state: PolicyState, **options: Any) -> None:
         state.require_complete()
-        self._features, self._state, self._options = features, state, options
+        self._features, self._state, self._options = as_features(features), state, options
         self._lock = threading.RLock()
 
     def __init_subclass__(cls) -> None:
@@ -49,10 +82,16 @@ class Policy:
                 return _hot.select(state.address)
             return guards.checked_select_with(state, _floats(features, 2))
         except PolicyBusyError:
-            with self._turn():
+            with self._lock:
+                self._take_turn()
                 return self.select(features)
 
-    def update(self, arm: int, reward: float, features: ArrayLike | None = None) -> None:
+    def update(
+        self,
+        arm: int | np.integer,
+        reward: float | np.number | np.bool_,
+        features: ArrayLike | None = None,
+    ) -> None:
         """Learn from one reward. Where features vary, `features` is the row it was earned with."""
         if type(arm) is not int or not 0 <= arm < _MOST_ARMS:
             arm = _checked_arm(arm)
@@ -65,7 +104,8 @@ class Policy:
             else:
                 guards.checked_update_with(state, arm, reward, _floats(features, 1))
         except PolicyBusyError:
-            with self._turn():
+            with self._lock:
+                self._take_turn()
                 self.update(arm, reward, features)
 
     @overload
@@ -78,36 +118,38 @@ class Policy:
         self, n: int, features: ArrayLike | None = None, *, propensities: Literal[True]
     ) -> tuple[Arms, Floats]: ...
 
+    @exclusive
     def select_many(
         self, n: int, features: ArrayLike | None = None, *, propensities: bool = False
     ) -> Arms | tuple[Arms, Floats]:
         """The arms of `n` calls of `select`, and on request the probability of each."""
         n = checks.integer("n", n, 0, checks.MOST_CELLS)
         arms, chances = np.empty(n, np.int64), np.empty(n)
-        with self._exclusive() as state:
-            _require_arms(state)
-            _present(state, features)
-            guards.select_batch(state, arms, chances)
-            if propensities and np.isnan(chances).any():
-                chances = np.where(np.isnan(chances), state.copy().law()[arms], chances)
+        state = self._state
+        _require_arms(state)
+        _present(state, features)
+        guards.select_batch(state, arms, chances)
+        if propensities and np.isnan(chances).any():
+            chances = np.where(np.isnan(chances), state.copy().law()[arms], chances)
         return (arms, chances) if propensities else arms
 
+    @exclusive
     def update_many(
         self, arms: ArrayLike, rewards: ArrayLike, features: ArrayLike | None = None
     ) -> None:
         """Learn from a batch or a log, as `update` would in turn. One bad row refuses them all."""
         rewards = checks.floats("rewards", rewards, 1)
-        with self._exclusive() as state:
-            arms = checks.positions("arms", arms, len(state.counts))
-            if (features is None) == bool(len(state.context)):
-                raise TypeError(guards.VARYING if features is None else guards.FIXED)
-            rows = np.empty((len(arms), 0)) if features is None else features
-            rows = checks.floats("features", rows, 2)
-            if len(arms) != len(rewards):
-                raise ValueError(f"there are {len(arms)} arms but {len(rewards)} rewards")
-            if rows.shape != (len(arms), len(state.row)):
-                raise ValueError(f"features must have shape {(len(arms), len(state.row))}")
-            guards.update_batch(state, arms, rewards, rows)
+        state = self._state
+        arms = checks.positions("arms", arms, len(state.counts))
+        if (features is None) == bool(len(state.context)):
+            raise TypeError(guards.VARYING if features is None else guards.FIXED)
+        rows = np.empty((len(arms), 0)) if features is None else features
+        rows = checks.floats("features", rows, 2)
+        if len(arms) != len(rewards):
+            raise ValueError(f"there are {len(arms)} arms but {len(rewards)} rewards")
+        if rows.shape != (len(arms), len(state.row)):
+            raise ValueError(f"features must have shape {(len(arms), len(state.row))}")
+        guards.update_batch(state, arms, rewards, rows)
 
     def estimates(self, features: ArrayLike | None = None) -> Floats:
         """Each arm's estimated mean reward, from all rewards so far. It changes no later choice."""
@@ -117,8 +159,7 @@ class Policy:
 
     def probabilities(self, features: ArrayLike | None = None) -> Floats:
         """The law of the next `select`. It changes no later choice."""
-        with self._exclusive() as live:
-            state = live.copy()
+        state = self._copied()
         _require_arms(state)
         _present(state, features)
         return state.law()
@@ -135,19 +176,20 @@ class Policy:
         return arms[np.argsort(-estimates[arms], kind="stable")]
 
     @property
+    @exclusive
     def propensity(self) -> float:
         """The probability with which the latest `select` took its arm, in O(1).
 
         For `Thompson` and `LinTS` it has no closed form and comes from `probabilities`, so read
         it before the next `update`.
         """
-        with self._exclusive() as state:
-            chance = guards.propensity(state)
-            if not np.isnan(chance):
-                return chance
-            if not state.unchanged:
-                raise ValueError(f"read a {type(self).__name__}'s propensity before its update")
-            return float(state.copy().law()[state.chosen])
+        state = self._state
+        chance = guards.propensity(state)
+        if not np.isnan(chance):
+            return chance
+        if not state.unchanged:
+            raise ValueError(f"read a {type(self).__name__}'s propensity before its update")
+        return float(state.copy().law()[state.chosen])
 
     @property
     def counts(self) -> Counts:
@@ -192,29 +234,30 @@ class Policy:
         """Choose these arms again."""
         self._switch(arms, True)
 
+    @exclusive
     def add_arms(self, features: ArrayLike | int, labels: Iterable[Any] | None = None) -> Arms:
         """Append arms, keeping all that was learned, and return their positions.
 
         `features` has a row for each new arm. Where features vary, it is the number of new arms.
         """
-        with self._exclusive() as state:
-            before, old, build = len(state.counts), state.copy(), cast(Any, type(self))
-            table, seed = extended(self._features, features, labels), int(old.rng.integers(2**63))
-            grown = build(table, **self._options, seed=seed)
-            settle(old)
-            _inherit(grown._state, old)
-            self._features, self._state = grown._features, grown._state
-            return np.arange(before, len(grown._features))
+        state = self._state
+        before, old, build = len(state.counts), state.copy(), cast(Any, type(self))
+        table, seed = extended(self._features, features, labels), int(old.rng.integers(2**63))
+        grown = build(table, **self._arguments(), seed=seed)
+        settle(old)
+        _inherit(grown._state, old)
+        self._features, self._state = grown._features, grown._state
+        return np.arange(before, len(grown._features))
 
+    @exclusive
     def save(self, path: archive.PathLike) -> None:
         """Write the policy to `path`, atomically. `fastrolf.load` reads it back."""
-        with self._exclusive():
-            storage.write_policy(self, path)
+        storage.write_policy(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._exclusive() as state:
-            snapshot = snapshots.capture(state.copy())
-            return _revive, (type(self), self._features, self._options, snapshot)
+        with self._lock:
+            snapshot = snapshots.capture(self._copied())
+            return _revive, (type(self), self._features, self._arguments(), snapshot)
 
     def __deepcopy__(self, memo: object) -> Self:
         revive, arguments = self.__reduce__()
@@ -224,48 +267,51 @@ class Policy:
         arms, dim = self._features.shape
         return f"<{type(self).__name__}: {arms} arms, {dim} features, {self.decisions} decisions>"
 
-    @contextlib.contextmanager
-    def _exclusive(self) -> Iterator[PolicyState]:
-        """The state, with Python threads made to wait and compiled callers refused."""
-        with self._lock:
-            state = self._state
-            guards.claim(state)
-            try:
-                yield state
-            finally:
-                if state is self._state:  # One that `add_arms` replaced must never be used again.
-                    guards.unclaim(state)
-
-    @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
+    @exclusive
+    def _take_turn(self) -> None:
         """Wait for the Python thread that has the policy. Raises if compiled code has it."""
-        with self._lock:
-            with self._exclusive():
-                pass
-            yield
+
+    @exclusive
+    def _copied(self) -> PolicyState:
+        return self._state.copy()
+
+    def _arguments(self) -> dict[str, Any]:
+        """The options, once it is sure that they would build this policy again."""
+        cls = type(self)
+        if not is_ours(cls.__init__):
+            _, *parameters = inspect.signature(cls).parameters.values()
+            taken = {p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+            passed, takes_any = set(self._options), any(p.kind is p.VAR_KEYWORD for p in parameters)
+            if odd := (taken - passed if takes_any else taken ^ passed) - {"seed"}:
+                raise TypeError(
+                    f"{cls.__name__} must pass Policy.__init__ exactly the options that it takes, "
+                    f"because they rebuild it. These differ: {', '.join(sorted(odd))}"
+                )
+        return self._options
 
     def _settled(self) -> PolicyState:
         """A copy of the state with its streak closed, so that reading it commits nothing."""
-        with self._exclusive() as live:
-            state = live.copy()
+        state = self._copied()
         settle(state)
         return state
 
+    @exclusive
     def _tallies(self) -> tuple[Counts, Floats]:
-        with self._exclusive() as state:
-            counts, sums = state.counts.copy(), state.sums.copy()
-            counts[state.held] += state.streak_count
-            sums[state.held] += state.streak_sum
-            return counts, np.where(counts > 0, state.origin + sums / np.maximum(counts, 1), 0.0)
+        state = self._state
+        counts, sums = state.counts.copy(), state.sums.copy()
+        counts[state.held] += state.streak_count
+        sums[state.held] += state.streak_sum
+        return counts, np.where(counts > 0, state.origin + sums / np.maximum(counts, 1), 0.0)
 
+    @exclusive
     def _switch(self, arms: ArrayLike, on: bool) -> None:
-        with self._exclusive() as state:
-            arms = checks.positions("arms", arms, len(state.counts))
-            if (state.enabled[arms] != on).any():
-                settle(state)
-                state.enabled[arms] = on
-                state.recount()
-                state.stale, state.unchanged = True, False
+        state = self._state
+        arms = checks.positions("arms", arms, len(state.counts))
+        if (state.enabled[arms] != on).any():
+            settle(state)
+            state.enabled[arms] = on
+            state.recount()
+            state.stale, state.unchanged = True, False
 
     def _restore(self, values: dict[str, Any], arrays: archive.Arrays) -> None:
         snapshots.restore(self._state, values, arrays, len(self._features))
@@ -284,7 +330,7 @@ class _HotPath:
         self.update: Any = functools.partial(self._load, "update")
 
     def _load(self, name: str, *args: Any) -> Any:
-        setattr(self, name, getattr(guards, f"checked_{name}").entry().entry_point)
+        setattr(self, name, _entry_point(f"checked_{name}"))
         return getattr(self, name)(*args)
 
 
@@ -300,7 +346,7 @@ def _checked_arm(arm: Any) -> int:
 
 
 def _checked_reward(reward: Any) -> float:
-    if not isinstance(reward, int | np.bool_ | numbers.Real):
+    if not isinstance(reward, int | np.bool_ | numbers.Real | decimal.Decimal):
         raise TypeError(f"{guards.BAD_REWARD}, not {reward!r}")
     if isinstance(reward, int) and abs(reward) > guards.LARGEST:
         raise ValueError(guards.BAD_REWARD)

@@ -48,7 +48,7 @@ class MOSS(Policy):
         self,
         features: ArrayLike,
         *,
-        horizon: int | None = None,
+        horizon: float | None = None,
         sigma: float | None = None,
         seed: checks.Seed = None,
     ) -> None:

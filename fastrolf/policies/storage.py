@@ -38,6 +38,7 @@ def basis_arrays(features: Features) -> archive.Arrays:
 def write_policy(policy: "Policy", path: archive.PathLike) -> None:
     """Save a policy that nothing else is using."""
     features = policy.features
+    snapshots.require_restorable(policy._state, len(features))
     values, state = snapshots.capture(policy._state)
     arrays: archive.Arrays = {f"state/{name}": array for name, array in state.items()}
     if not features.varying:
@@ -45,7 +46,7 @@ def write_policy(policy: "Policy", path: archive.PathLike) -> None:
     arrays |= basis_arrays(features)
     header = {
         "policy": stored_name(type(policy)),
-        "options": policy.options,
+        "options": policy._arguments(),
         "shape": features.shape,
         "labels": encode_labels(features.labels),
         "columns": features.names,

@@ -1,6 +1,7 @@
 """Sharing a policy between threads never corrupts it."""
 
 import contextlib
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import fastrolf as fr
+from fastrolf.policies.base import exclusive
 from tests.cases import FIXED
 
 PROBLEM = fr.Problem.gaussian(20, 3, 6, noise=0.0, seed=0)
@@ -85,5 +87,23 @@ def test_compiled_threads_without_the_gil_are_refused_and_corrupt_nothing():
     policy = fr.RoLFRidge(PROBLEM.features, seed=0)
     together(persist, persist)
     assert_consistent(policy, 400_000)
-    with policy._exclusive(), pytest.raises(fr.PolicyBusyError):
-        feed(policy, PROBLEM.means, np.zeros(1, np.int64))
+    with pytest.raises(fr.PolicyBusyError):
+        exclusive(feed)(policy, PROBLEM.means, np.zeros(1, np.int64))
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a POSIX timer")
+def test_ctrl_c_never_leaves_a_policy_claimed():
+    policy = fr.UCB(PROBLEM.features, seed=0)
+    policy.select_many(1)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(300):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
+                for _ in range(100_000):
+                    policy.select_many(1)
+            except KeyboardInterrupt:
+                assert policy.counts.sum() == 0
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
