@@ -14,7 +14,7 @@ MOST_COLUMNS = 8192
 MOST_CELLS = 2 * 10**9
 MOST_ROUNDS = 10**15
 
-Seed = int | np.random.SeedSequence | None
+Seed = int | np.integer | np.random.SeedSequence | None
 
 
 def integer(name: str, value: Any, least: int = 0, most: int = MOST_ROUNDS) -> int:
@@ -70,6 +70,8 @@ def table_size(arms: Any, columns: Any) -> tuple[int, int]:
 
 def floats(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
     """A C-contiguous array of finite numbers. It may share memory with `values`."""
+    if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        raise ValueError(f"{name} has masked values: fill them in or leave them out")
     try:
         array = np.asarray(values)
         is_text = array.dtype.kind == "O" and any(isinstance(x, str | bytes) for x in array.flat)

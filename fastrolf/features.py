@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastrolf import checks
 from fastrolf.basis import Basis, raw_basis, reflector, standardised_basis
 from fastrolf.kernels.fields import Matrix
+from fastrolf.labels import as_python
 
 _MOST_DENSE_ARMS = 20_000
 
@@ -81,7 +82,7 @@ def checked_labels(labels: Iterable[Any] | None, arms: int) -> Sequence[Any]:
         return range(arms)
     if isinstance(labels, str):
         raise TypeError("labels must be a list, with one label for each arm")
-    labels = tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+    labels = tuple(as_python(labels))
     if len(labels) != arms:
         raise ValueError(f"there are {len(labels)} labels for {arms} arms")
     return labels

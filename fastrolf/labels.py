@@ -14,9 +14,15 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
 }
 
 
+def as_python(labels: Any) -> Any:
+    """NumPy's labels as Python's. Left alone, it would turn times in nanoseconds into integers."""
+    if not isinstance(labels, np.ndarray | np.generic):
+        return labels
+    return (labels.astype("M8[us]") if labels.dtype == "M8[ns]" else labels).tolist()
+
+
 def _encode(label: Any) -> Any:
-    if isinstance(label, np.generic):
-        label = label.item()
+    label = as_python(label)
     if label is None or isinstance(label, str | int | float):
         return label
     if isinstance(label, tuple):

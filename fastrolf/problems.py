@@ -20,6 +20,12 @@ def draws(seed: checks.Seed) -> np.random.Generator:
     return checks.generator(seed, _DRAWS)
 
 
+def _is_reordered(index: Any, other: Any) -> bool:
+    """Whether these are pandas indexes with the same labels in different orders."""
+    both = hasattr(index, "equals") and hasattr(other, "equals")
+    return both and not index.equals(other) and set(index) == set(other)
+
+
 class Problem:
     """K arms with fixed features and mean rewards.
 
@@ -30,7 +36,7 @@ class Problem:
     features: Features
     means: Floats
     noise: float | str
-    latent: Matrix | None = None
+    latent: Matrix | Any = None
 
     def __init__(
         self,
@@ -46,6 +52,8 @@ class Problem:
         self.means.flags.writeable = False
         if len(self.means) != len(self.features):
             raise ValueError(f"there are {len(self.means)} means for {len(self.features)} arms")
+        if _is_reordered(getattr(means, "index", None), getattr(features, "index", None)):
+            raise ValueError("means and features list the arms in different orders: reindex one")
         if self.noise == "bernoulli" and not 0 <= self.means.min() <= self.means.max() <= 1:
             raise ValueError(
                 'means must be from 0 to 1 for noise="bernoulli", '
@@ -55,7 +63,7 @@ class Problem:
     @classmethod
     def gaussian(
         cls,
-        arms: int = 50,
+        arms: float = 50,
         observed: int = 15,
         total: int = 31,
         noise: float | str = 0.1,

@@ -56,7 +56,7 @@ def table_1(
     return Problem._linear(seen, hidden, noise, rng)
 
 
-def theorem_1(horizon: int, observed: int = 2, latent: int = 2, noise: float = 0.1) -> Problem:
+def theorem_1(horizon: float, observed: int = 2, latent: int = 2, noise: float = 0.1) -> Problem:
     """Appendix C.1's three arms, on which the observed features alone lose T/3.
 
     The best arm a* looks exactly like a′, which is 2/3 worse. a′ has half its latent features +1

@@ -1,5 +1,7 @@
 """Bad arguments are refused at once, by name."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +100,22 @@ def test_numpy_scalars_and_booleans_are_rewards():
     ):
         policy.update(arm, reward)
     assert policy.sample_means.tolist() == [1, 0, 2, 3]
+
+
+def test_a_masked_reward_is_refused():
+    with pytest.raises(ValueError, match="rewards has masked values"):
+        fr.UCB(FEATURES).update_many([0, 1], np.ma.array([1.0, -999.0], mask=[False, True]))
+
+
+def test_a_reward_may_be_a_decimal():
+    policy = fr.UCB(FEATURES)
+    policy.update(0, Decimal("2.5"))
+    assert policy.sample_means[0] == 2.5
+
+
+def test_means_in_another_order_than_the_features_are_refused():
+    frame, means = pd.DataFrame(FEATURES, index=list("abcd")), [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="different orders"):
+        fr.Problem(frame, pd.Series(means, index=list("dcba")))
+    for index in (list("abcd"), None):
+        assert fr.Problem(frame, pd.Series(means, index)).means.tolist() == means

@@ -94,6 +94,27 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
+def test_times_in_nanoseconds_stay_times(tmp_path):
+    times = np.array(["2026-01-02", "2026-01-03"], "M8[ns]")
+    for labels in (times, list(times)):
+        policy = through_a_file(fr.UCB(fr.as_features(np.eye(2), labels)), tmp_path)
+        assert policy.labels[0] == datetime.datetime(2026, 1, 2)
+
+
+def test_the_longest_file_name_will_do(tmp_path):
+    fr.UCB(FEATURES).save(tmp_path / ("p" * 255))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        fr.UCB(FEATURES).save(pipe)
+        (tmp_path / "policy").write_bytes(reader.read())
+    assert pipe.is_fifo()
+    assert (fr.load(tmp_path / "policy").features == FEATURES).all()
+
+
 def rewrite(path, **changes):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
