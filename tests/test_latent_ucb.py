@@ -196,7 +196,7 @@ def test_a_few_huge_means_among_zeros_cost_little_more_than_one_pass():
 
 @pytest.mark.parametrize("noise", [0.1, 1.0])
 def test_no_run_locks_on_a_wrong_arm(noise):
-    for seed in range(100):
+    for seed in (*range(100), 288, 640):  # At σ = 1, those two start very badly for the best arm.
         trace = played(fr.Problem.gaussian(noise=noise, seed=seed), 10**6, seed)[1]
         late = trace.regret[-1] - trace.regret[trace.rounds == 500_000][0]
         assert late / 500_000 < 0.01 * noise

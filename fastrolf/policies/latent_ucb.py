@@ -19,6 +19,9 @@ _EARLY_GROWTH, _LATE_GROWTH = 1.25, 1.5  # as does this growth in the rewards,
 _LATE_PASSES = 16  # before and after there are this many for each arm.
 _PATIENCE = 24.0  # The horizon, in multiples of the past, once that is long enough to try all arms.
 _SETTLED = 50.0  # Past this count an arm's horizon grows as √n, so that near-ties get resolved.
+# Past this many rewards an arm, exploring takes a tiny share of the rounds, and what can still go
+# badly wrong is staying on the wrong arm. So the horizon is stretched, by up to this factor.
+_AMPLE_PASSES, _MOST_STRETCH = 1000.0, 16.0
 _NODES = 16  # The bonuses of untried arms are interpolated on this many intervals.
 
 
@@ -96,6 +99,9 @@ class LatentUCBState(PolicyState):
         # too few to try every arm, and far more afterwards, when a missed arm is the main risk.
         passes = self.received / len(self.counts)
         self.horizon = self.received * (1 + _PATIENCE * passes**2 / (2 + passes**2))
+        if self.model.unit > 0:  # Very noisy rewards, such as rare clicks, count for less.
+            ample = passes * min(10 * self.model.signal() / self.model.noise, 1.0) / _AMPLE_PASSES
+            self.horizon *= min(max(ample, 1.0) ** 2, _MOST_STRETCH)
         growth = _EARLY_GROWTH if passes < _LATE_PASSES else _LATE_GROWTH
         self.due_received = int(self.received * growth) + 1
         self.due_tried = int(self.tried * _TRIED_GROWTH) + 1
