@@ -93,7 +93,7 @@ def over_import(cold):
     compileall.compile_dir(fr.__path__[0], quiet=1)  # As installing does.
     startup.start(startup.FIRST_RUN)
     baseline = best_time(lambda: startup.start("import numba"), 1)
-    return best_time(lambda: startup.start(startup.FIRST_RUN, cold), 1.5) / baseline
+    return best_time(lambda: startup.start(startup.FIRST_RUN, cold), 15 if cold else 1.5) / baseline
 
 
 def rows():

@@ -7,9 +7,10 @@ We can't know what a user's kernel calls into, so those are not kept on disk.
 """
 
 import contextlib
+import gc
 import hashlib
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,18 @@ def _compile_entry(
     return dispatcher.overloads[signature.args]
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes so many objects that looking for cycles takes a tenth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def compile_function(
     function: Callable[..., Any], signature: Any, options: dict[str, Any], *, entry: bool
 ) -> Any:
@@ -87,7 +100,7 @@ def compile_function(
     twin = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__qualname__}_{digest(f'{signature} {entry}')}"
     owners = [kind.owner for kind in signature.args if hasattr(kind, "owner")]
-    with global_compiler_lock:
+    with global_compiler_lock, _collector_paused():
         if entry:
             return _compile_entry(twin, signature, options, is_ours(function, *owners))
         return _compile_inner(twin, signature, options)
