@@ -8,7 +8,7 @@ from fastrolf.experiments.simulation import simulate
 from fastrolf.experiments.tables import read_problem
 from fastrolf.features import as_features, augment, varying
 from fastrolf.kernels.errors import ConvergenceError
-from fastrolf.kernels.guards import PolicyBusyError
+from fastrolf.kernels.loop.guards import PolicyBusyError
 from fastrolf.policies.base import Policy
 from fastrolf.policies.dr_lasso import DRLasso
 from fastrolf.policies.latent_ucb import LatentUCB

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastrolf.kernels.fields import Arms, Floats, Matrix
+from fastrolf.kernels.glue.fields import Arms, Floats, Matrix
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 2**15

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastrolf.kernels.guards import LARGEST
+from fastrolf.kernels.loop.guards import LARGEST
 
 MOST_ARMS = 10**8
 MOST_COLUMNS = 8192

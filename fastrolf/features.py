@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.basis import Basis, raw_basis, reflector, standardised_basis
-from fastrolf.kernels.fields import Matrix
+from fastrolf.kernels.glue.fields import Matrix
 from fastrolf.labels import as_python
 
 _MOST_DENSE_ARMS = 20_000

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import Features, as_features
-from fastrolf.kernels.fields import Floats, Matrix
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.worlds import NoisyWorld, World
+from fastrolf.kernels.glue.fields import Floats, Matrix
+from fastrolf.kernels.loop.rounds import PolicyState
+from fastrolf.kernels.loop.worlds import NoisyWorld, World
 
 _DRAWS = 1  # The stream that problems are drawn from, apart from a policy's with the same seed.
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastrolf.archive import Arrays
-from fastrolf.kernels.fields import ARRAYS, Arm, Arms, Counts, Flags, Local, Size
-from fastrolf.kernels.rounds import FOREVER
-from fastrolf.kernels.state import State
+from fastrolf.kernels.glue.fields import ARRAYS, Arm, Arms, Counts, Flags, Local, Size
+from fastrolf.kernels.glue.state import State
+from fastrolf.kernels.loop.rounds import FOREVER
 
 
 def capture(state: State) -> tuple[dict[str, Any], Arrays]:

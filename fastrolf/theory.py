@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.coupling import confidence, lasso_phase_factor, ridge_phase_factor
+from fastrolf.kernels.rolf.coupling import confidence, lasso_phase_factor, ridge_phase_factor
 
 _PHASE_FACTORS = {"lasso": lasso_phase_factor, "ridge": ridge_phase_factor}
 

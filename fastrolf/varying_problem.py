@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import varying
-from fastrolf.kernels.fields import Floats, Matrix
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.varying_worlds import CyclingWorld, DrawnWorld
-from fastrolf.kernels.worlds import World
+from fastrolf.kernels.glue.fields import Floats, Matrix
+from fastrolf.kernels.loop.rounds import PolicyState
+from fastrolf.kernels.loop.varying_worlds import CyclingWorld, DrawnWorld
+from fastrolf.kernels.loop.worlds import World
 from fastrolf.problems import Problem
 
 

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fastrolf.kernels import Floats, State, Tournament, kernel, vectors
-from fastrolf.kernels.inverse import Inverse
-from fastrolf.kernels.ledger import Ledger
-from fastrolf.kernels.noise import _EDGES, Noise
-from fastrolf.kernels.shortlist import Shortlist
+from fastrolf.kernels import Floats, State, Tournament, kernel
+from fastrolf.kernels.algebra import vectors
+from fastrolf.kernels.algebra.inverse import Inverse
+from fastrolf.kernels.loop.ledger import Ledger
+from fastrolf.kernels.loop.noise import _EDGES, Noise
+from fastrolf.kernels.rolf.shortlist import Shortlist
 
 generators = st.integers(0, 10**6).map(np.random.default_rng)
 

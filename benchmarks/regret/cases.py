@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fastrolf as fr
-from fastrolf.kernels.fields import Floats, Matrix
+from fastrolf.kernels.glue.fields import Floats, Matrix
 
 DIM = 8
 Shape = Callable[[np.random.Generator, Matrix], Floats]

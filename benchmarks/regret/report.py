@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.regret.cases import Case
 from benchmarks.regret.rivals import BASELINE, OURS, PAPER, POLICIES, regrets
-from fastrolf.kernels.fields import Floats
+from fastrolf.kernels.glue.fields import Floats
 
 Runs = dict[str, Floats]
 LIMIT = 1.25

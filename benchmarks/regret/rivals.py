@@ -9,7 +9,7 @@ import numpy as np
 
 import fastrolf as fr
 from benchmarks.regret.cases import Case
-from fastrolf.kernels.fields import Floats
+from fastrolf.kernels.glue.fields import Floats
 
 OURS, BASELINE, PAPER = "LatentUCB", "MOSS", "RoLF-Lasso"
 

@@ -6,9 +6,10 @@ import numpy as np
 
 import fastrolf as fr
 from fastrolf.basis import raw_basis, standardised_basis
-from fastrolf.kernels import Tournament, vectors
-from fastrolf.kernels.inverse import Inverse
-from fastrolf.kernels.noise import Noise
+from fastrolf.kernels import Tournament
+from fastrolf.kernels.algebra import vectors
+from fastrolf.kernels.algebra.inverse import Inverse
+from fastrolf.kernels.loop.noise import Noise
 
 from .loops import correlated_lasso, problem
 

@@ -10,7 +10,7 @@ from fastrolf import archive
 from fastrolf.experiments import plots, result_files, summaries
 from fastrolf.experiments.extras import require
 from fastrolf.experiments.spreadsheets import write_csv
-from fastrolf.kernels.fields import Counts, Floats
+from fastrolf.kernels.glue.fields import Counts, Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

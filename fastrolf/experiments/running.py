@@ -11,11 +11,11 @@ import numba
 import numpy as np
 
 from fastrolf import checks
-from fastrolf.kernels.fields import Counts, Floats
-from fastrolf.kernels.guards import NO_ARMS
-from fastrolf.kernels.intrinsics import address_of
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.worlds import FunctionWorld, World
+from fastrolf.kernels.glue.fields import Counts, Floats
+from fastrolf.kernels.glue.intrinsics import address_of
+from fastrolf.kernels.loop.guards import NO_ARMS
+from fastrolf.kernels.loop.rounds import PolicyState
+from fastrolf.kernels.loop.worlds import FunctionWorld, World
 from fastrolf.policies.base import Policy, exclusive
 from fastrolf.problems import Problem
 

@@ -13,7 +13,7 @@ from fastrolf.archive import Arrays, FormatError
 from fastrolf.experiments.running import checkpoints, noise_stream, play
 from fastrolf.experiments.study import Study
 from fastrolf.features import assemble
-from fastrolf.kernels.fields import Counts, Floats
+from fastrolf.kernels.glue.fields import Counts, Floats
 from fastrolf.policies.base import Policy
 from fastrolf.policies.storage import basis_arrays, read_bases
 from fastrolf.problems import Problem

@@ -7,7 +7,7 @@ import pickle
 from typing import Any
 
 from fastrolf.experiments.study import Study
-from fastrolf.kernels.compiler import Kernel
+from fastrolf.kernels.glue.compiler import Kernel
 
 
 def _reduce_kernel(kernel: Kernel) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastrolf.kernels.fields import Floats
+from fastrolf.kernels.glue.fields import Floats
 
 if TYPE_CHECKING:
     from fastrolf.experiments.results import Result

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from fastrolf import archive, checks
 from fastrolf.experiments.extras import require
 from fastrolf.features import as_features
-from fastrolf.kernels.fields import Floats, Matrix
-from fastrolf.kernels.guards import LARGEST
+from fastrolf.kernels.glue.fields import Floats, Matrix
+from fastrolf.kernels.loop.guards import LARGEST
 from fastrolf.problems import Problem
 
 Names = str | Iterable[str]

@@ -1,11 +1,11 @@
 """The nopython code, and what a policy of one's own is built from."""
 
-from fastrolf.kernels.compiler import inline_kernel, kernel, vector_kernel
-from fastrolf.kernels.fields import Arm, Arms, Counts, Flags, Floats, Matrix, Size
-from fastrolf.kernels.gram_lasso import weighted_lasso
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.state import State
-from fastrolf.kernels.tournament import Tournament
+from fastrolf.kernels.algebra.gram_lasso import weighted_lasso
+from fastrolf.kernels.glue.compiler import inline_kernel, kernel, vector_kernel
+from fastrolf.kernels.glue.fields import Arm, Arms, Counts, Flags, Floats, Matrix, Size
+from fastrolf.kernels.glue.state import State
+from fastrolf.kernels.loop.rounds import PolicyState
+from fastrolf.kernels.loop.tournament import Tournament
 
 __all__ = [
     "Arm",

@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 
 from fastrolf import archive, checks, snapshots
 from fastrolf.features import Features, as_features, extended
-from fastrolf.kernels import guards
-from fastrolf.kernels.cache import is_ours
-from fastrolf.kernels.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
-from fastrolf.kernels.guards import PolicyBusyError
-from fastrolf.kernels.rounds import PolicyState, settle
-from fastrolf.kernels.state import State
+from fastrolf.kernels.glue.cache import is_ours
+from fastrolf.kernels.glue.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
+from fastrolf.kernels.glue.state import State
+from fastrolf.kernels.loop import guards
+from fastrolf.kernels.loop.guards import PolicyBusyError
+from fastrolf.kernels.loop.rounds import PolicyState, settle
 from fastrolf.policies import storage
 from fastrolf.policies.handles import policy_type
 

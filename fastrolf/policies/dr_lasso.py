@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import Features, as_features
-from fastrolf.kernels.compiler import inline_kernel, kernel
-from fastrolf.kernels.fields import Counts, Floats, Matrix
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.streaming_lasso import StreamingLasso
-from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.vectors import combine, multiply
+from fastrolf.kernels.algebra.streaming_lasso import StreamingLasso
+from fastrolf.kernels.algebra.vectors import combine, multiply
+from fastrolf.kernels.glue.compiler import inline_kernel, kernel
+from fastrolf.kernels.glue.fields import Counts, Floats, Matrix
+from fastrolf.kernels.linear.ties import Leaders
+from fastrolf.kernels.loop.rounds import PolicyState
 from fastrolf.policies.base import Policy
 
 

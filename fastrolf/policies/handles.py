@@ -12,9 +12,9 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 
-from fastrolf.kernels import guards
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.state import numba_type
+from fastrolf.kernels.glue.state import numba_type
+from fastrolf.kernels.loop import guards
+from fastrolf.kernels.loop.rounds import PolicyState
 
 _OPTIONS = {"fastmath": False, "forceinline": True}
 

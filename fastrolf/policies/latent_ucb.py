@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import kernel
-from fastrolf.kernels.fields import Arm, Counts, Floats, Matrix
-from fastrolf.kernels.ladder import Ladder
-from fastrolf.kernels.mixed_model import MixedModel
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.tournament import Tournament
+from fastrolf.kernels.glue.compiler import kernel
+from fastrolf.kernels.glue.fields import Arm, Counts, Floats, Matrix
+from fastrolf.kernels.latent.ladder import Ladder
+from fastrolf.kernels.latent.mixed_model import MixedModel
+from fastrolf.kernels.loop.rounds import PolicyState
+from fastrolf.kernels.loop.tournament import Tournament
 from fastrolf.policies.base import Policy
 
 _LEAST_REWARDS = 3  # Before a fit.

@@ -7,11 +7,11 @@ import numpy as np
 
 from fastrolf import checks
 from fastrolf.features import Features
-from fastrolf.kernels.compiler import kernel
-from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.regression import Regression
-from fastrolf.kernels.rounds import PolicyState
-from fastrolf.kernels.ties import Leaders
+from fastrolf.kernels.glue.compiler import kernel
+from fastrolf.kernels.glue.fields import Floats
+from fastrolf.kernels.linear.regression import Regression
+from fastrolf.kernels.linear.ties import Leaders
+from fastrolf.kernels.loop.rounds import PolicyState
 
 
 def linear_options(alpha: Any, sigma: Any, ridge: Any, delta: Any, standardize: Any) -> Any:

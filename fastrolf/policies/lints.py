@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import kernel, nogil_kernel
-from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.fixed_search import FixedSampler
-from fastrolf.kernels.varying_search import VaryingSampler
+from fastrolf.kernels.glue.compiler import kernel, nogil_kernel
+from fastrolf.kernels.glue.fields import Floats
+from fastrolf.kernels.linear.fixed_search import FixedSampler
+from fastrolf.kernels.linear.varying_search import VaryingSampler
 from fastrolf.policies.base import Policy
 from fastrolf.policies.linear import LinearState, linear_options
 

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import kernel
-from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.fixed_search import FixedOptimist
-from fastrolf.kernels.varying_search import VaryingOptimist
+from fastrolf.kernels.glue.compiler import kernel
+from fastrolf.kernels.glue.fields import Floats
+from fastrolf.kernels.linear.fixed_search import FixedOptimist
+from fastrolf.kernels.linear.varying_search import VaryingOptimist
 from fastrolf.policies.base import Policy
 from fastrolf.policies.linear import LinearState, linear_options
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from fastrolf import checks
 from fastrolf.basis import reflector
 from fastrolf.features import as_features
-from fastrolf.kernels.coupling import lasso_phase_factor
-from fastrolf.kernels.doubly_robust import DoublyRobustState
-from fastrolf.kernels.lasso_bounds import LassoState
+from fastrolf.kernels.rolf.coupling import lasso_phase_factor
+from fastrolf.kernels.rolf.doubly_robust import DoublyRobustState
+from fastrolf.kernels.rolf.lasso_bounds import LassoState
 from fastrolf.policies.base import Policy
 from fastrolf.policies.rolf_options import rolf_options
 

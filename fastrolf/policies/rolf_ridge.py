@@ -4,8 +4,8 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.coupling import ridge_phase_factor
-from fastrolf.kernels.ridge import RidgeState
+from fastrolf.kernels.rolf.coupling import ridge_phase_factor
+from fastrolf.kernels.rolf.ridge import RidgeState
 from fastrolf.policies.base import Policy
 from fastrolf.policies.rolf_options import rolf_options
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastrolf import checks
 from fastrolf.features import Features, varying
-from fastrolf.kernels.compiler import kernel
-from fastrolf.kernels.coupling import CoupledState, ridge_phase_factor
-from fastrolf.kernels.fields import Floats
-from fastrolf.kernels.ties import Leaders
-from fastrolf.kernels.varying_search import VaryingSampler
+from fastrolf.kernels.glue.compiler import kernel
+from fastrolf.kernels.glue.fields import Floats
+from fastrolf.kernels.linear.ties import Leaders
+from fastrolf.kernels.linear.varying_search import VaryingSampler
+from fastrolf.kernels.rolf.coupling import CoupledState, ridge_phase_factor
 from fastrolf.policies.base import Policy
 from fastrolf.policies.rolf_options import rolf_options
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastrolf import archive, checks, snapshots
 from fastrolf.basis import Basis
 from fastrolf.features import Features, assemble
-from fastrolf.kernels.cache import is_ours
+from fastrolf.kernels.glue.cache import is_ours
 from fastrolf.labels import decode_labels, encode_labels
 
 if TYPE_CHECKING:

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import inline_kernel, kernel
-from fastrolf.kernels.featureless import FeaturelessState
-from fastrolf.kernels.fields import Arm, Floats
-from fastrolf.kernels.normals import draw_above, largest_law, wait_above
-from fastrolf.kernels.tournament import Tournament
+from fastrolf.kernels.featureless.normals import draw_above, largest_law, wait_above
+from fastrolf.kernels.featureless.reviews import FeaturelessState
+from fastrolf.kernels.glue.compiler import inline_kernel, kernel
+from fastrolf.kernels.glue.fields import Arm, Floats
+from fastrolf.kernels.loop.tournament import Tournament
 from fastrolf.policies.base import Policy
 
 _PATIENCE = 8  # Scheduled draws for each arm, after which the threshold is found anew.

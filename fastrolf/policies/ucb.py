@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fastrolf import checks
 from fastrolf.features import as_features
-from fastrolf.kernels.compiler import inline_kernel
-from fastrolf.kernels.indices import IndexState
+from fastrolf.kernels.featureless.indices import IndexState
+from fastrolf.kernels.glue.compiler import inline_kernel
 from fastrolf.policies.base import Policy
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastrolf as fr
-from fastrolf.kernels.normals import largest_law
+from fastrolf.kernels.featureless.normals import largest_law
 from tests.baselines.helpers import assert_follows, blank, final_regrets
 from tests.reference import baselines as reference
 

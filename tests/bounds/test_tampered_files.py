@@ -7,7 +7,7 @@ import pytest
 
 import fastrolf as fr
 from fastrolf import archive
-from fastrolf.kernels import vectors
+from fastrolf.kernels.algebra import vectors
 from tests.play import EVERY, build, play, shown, small_problem
 
 FLOATS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1.0, 2.0, 1e300, -1e300]

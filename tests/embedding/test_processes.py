@@ -41,7 +41,7 @@ def test_many_cold_starts_at_once_and_no_stale_code_after_an_upgrade(start, tmp_
         (answer,) = {line[:-2] for line in pool.map(start, ["cached.py"] * 3)}
     assert answer.startswith("100 ")
     assert start("cached.py") == f"{answer} 1"
-    source = tmp_path / "fastrolf" / "kernels" / "rounds.py"
+    source = tmp_path / "fastrolf" / "kernels" / "loop" / "rounds.py"
     source.write_text(source.read_text().replace("decisions += 1", "decisions += 2"))
     upgraded = start("cached.py")
     assert upgraded.startswith("200 ")
@@ -50,8 +50,8 @@ def test_many_cold_starts_at_once_and_no_stale_code_after_an_upgrade(start, tmp_
 
 def test_an_install_with_nowhere_to_write(start, tmp_path):
     # A file where each cache folder would go stops even the superuser.
-    for folder in ("kernels", "policies"):
-        (tmp_path / "fastrolf" / folder / "__pycache__").touch()
+    for marker in list((tmp_path / "fastrolf").rglob("__init__.py")):
+        (marker.parent / "__pycache__").touch()
     blocked = str(tmp_path / "plain.py")
     assert start("plain.py", HOME=blocked, XDG_CACHE_HOME=blocked).startswith("100 ")
     assert not list(tmp_path.rglob("*.nbc"))

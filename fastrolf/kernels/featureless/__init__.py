@@ -1,0 +1,1 @@
+"""UCB, MOSS and Thompson sampling."""

@@ -1,0 +1,1 @@
+"""What joins Python objects to Numba code."""

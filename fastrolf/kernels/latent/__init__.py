@@ -1,0 +1,1 @@
+"""LatentUCB's model."""

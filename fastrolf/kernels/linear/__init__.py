@@ -1,0 +1,1 @@
+"""Ridge models of the observed features, for LinUCB, LinTS and RoLF-V."""

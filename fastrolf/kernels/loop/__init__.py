@@ -1,0 +1,1 @@
+"""What every policy's round is made of."""
