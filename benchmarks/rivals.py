@@ -63,17 +63,18 @@ def our_seconds(work, problem, rounds):
 
 
 def rival_round(build, problem):
-    """Seconds a round, over as many rounds as fit the budget. None of them slows down with t."""
+    """Seconds a round in the rival's quickest batch, of those that fit the budget."""
     policy, rng = build(np.asarray(problem.features)), np.random.default_rng(0)
-    means, seconds, rounds, batch = problem.means.tolist(), 0.0, 0, 1
-    policy.update(policy.select(), 0.0)
-    while seconds < BUDGET:
+    means, batch, costs = problem.means.tolist(), 1, []
+    deadline = time.perf_counter() + BUDGET
+    while time.perf_counter() < deadline or len(costs) < 3:
         noises, start = rng.normal(0, loops.NOISE, batch).tolist(), time.perf_counter()
         for noise in noises:
             arm = policy.select()
             policy.update(arm, means[arm] + noise)
-        seconds, rounds, batch = seconds + time.perf_counter() - start, rounds + batch, 2 * batch
-    return seconds / rounds
+        costs.append((time.perf_counter() - start) / batch)
+        batch *= 2
+    return min(costs)
 
 
 def figure(by_arms, by_horizon):

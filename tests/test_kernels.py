@@ -79,11 +79,10 @@ def test_the_ledger_merges_lumps_exactly(rng):
 
 
 def test_uniform_noise_is_numpy_s_sfc64_stream():
-    noise, bits, draws = Noise(np.random.default_rng(0)), np.random.SFC64(), np.empty(1000)
+    noise, bits = Noise(np.random.default_rng(0)), np.random.SFC64()
     words = np.array([noise.a, noise.b, noise.c, noise.n]).view(np.uint64)
     bits.state = bits.state | {"state": {"state": words}}
-    noise.fill_uniform(draws)
-    assert (draws == np.random.Generator(bits).random(1000)).all()
+    assert [noise.uniform() for _ in range(1000)] == np.random.Generator(bits).random(1000).tolist()
 
 
 def test_normal_noise_is_normal_far_into_the_tails():

@@ -113,3 +113,15 @@ def point_context(typingctx: Any, policy: Any, values: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(policy, values), emit
+
+
+@intrinsic
+def likely(typingctx: Any, condition: Any) -> Any:
+    """`condition`, with a hint that keeps the other branch's spills out of a hot loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shape = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
+        return builder.call(expect, [values[0], cgutils.true_bit])
+
+    return types.boolean(types.boolean), emit

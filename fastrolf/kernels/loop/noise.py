@@ -1,4 +1,4 @@
-"""Simulated noise, drawn in blocks.
+"""Simulated noise.
 
 This is NumPy's SFC64 stream under a ziggurat. It is written out because a `Generator` is reached
 through a function pointer for every draw, which costs twice as much as all the rest of a round.
@@ -10,12 +10,15 @@ import numpy as np
 
 from fastrolf.kernels.glue.compiler import inline_kernel, kernel
 from fastrolf.kernels.glue.fields import Bits, Floats
+from fastrolf.kernels.glue.intrinsics import likely
 from fastrolf.kernels.glue.state import State
 
 WIDEST = 14.0  # No normal draw is larger in size: the tail adds at most −log(2⁻⁵³)/4.
 _LAYERS = 1024
 _TAIL = 4.0388498461095045  # Where the base must end for that many layers of equal area.
 _UNIT = 2.0**-53
+
+Drawn = tuple[Bits, Bits, Bits, Bits, float]  # The stream's next state, and a draw.
 
 
 def _layer_edges() -> Floats:
@@ -54,42 +57,47 @@ class Noise(State):
         self.a, self.b, self.c, self.n = rng.bit_generator.random_raw(4).view(np.int64).tolist()
 
     @kernel
-    def _uniform(self) -> float:
-        self.a, self.b, self.c, self.n, bits = _step(self.a, self.b, self.c, self.n)
-        return ((bits >> 11) & (2**53 - 1)) * _UNIT
+    def uniform(self) -> float:
+        """A draw from [0, 1)."""
+        self.a, self.b, self.c, self.n, draw = self.next_uniform(self.a, self.b, self.c, self.n)
+        return draw
 
-    @kernel
-    def fill_uniform(self, out: Floats) -> None:
-        """Draws from [0, 1)."""
-        for i in range(len(out)):
-            out[i] = self._uniform()
+    @inline_kernel
+    def next_uniform(self, a: Bits, b: Bits, c: Bits, n: Bits) -> Drawn:
+        """`uniform`, for a loop that keeps the stream's state in registers."""
+        a, b, c, n, bits = _step(a, b, c, n)
+        return a, b, c, n, ((bits >> 11) & (2**53 - 1)) * _UNIT
 
     @kernel
     def _edge_case(self, layer: int, x: float) -> float:
         """Settle a draw that fell past its layer's inner rectangle. NaN means draw again."""
         if layer > 0:
-            height = _HEIGHTS[layer] + self._uniform() * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+            height = _HEIGHTS[layer] + self.uniform() * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
             return x if height < math.exp(-x * x / 2) else np.nan
         while True:
-            excess = -math.log1p(-self._uniform()) / _TAIL
-            if -2 * math.log1p(-self._uniform()) > excess * excess:
+            excess = -math.log1p(-self.uniform()) / _TAIL
+            if -2 * math.log1p(-self.uniform()) > excess * excess:
                 return math.copysign(_TAIL + excess, x)
+
+    @inline_kernel
+    def next_normal(self, a: Bits, b: Bits, c: Bits, n: Bits) -> Drawn:
+        """A standard normal draw, likewise."""
+        while True:
+            a, b, c, n, bits = _step(a, b, c, n)
+            layer = bits & (_LAYERS - 1)
+            x = (bits >> 10) * _UNIT * _EDGES[layer]
+            if likely(abs(x) < _EDGES[layer + 1]):
+                return a, b, c, n, x
+            self.a, self.b, self.c, self.n = a, b, c, n
+            x = self._edge_case(layer, x)
+            a, b, c, n = self.a, self.b, self.c, self.n
+            if not math.isnan(x):
+                return a, b, c, n, x
 
     @kernel
     def fill_normal(self, out: Floats) -> None:
         """Standard normal draws."""
         a, b, c, n = self.a, self.b, self.c, self.n
         for i in range(len(out)):
-            while True:
-                a, b, c, n, bits = _step(a, b, c, n)
-                layer = bits & (_LAYERS - 1)
-                x = (bits >> 10) * _UNIT * _EDGES[layer]
-                if abs(x) < _EDGES[layer + 1]:
-                    break
-                self.a, self.b, self.c, self.n = a, b, c, n
-                x = self._edge_case(layer, x)
-                a, b, c, n = self.a, self.b, self.c, self.n
-                if not math.isnan(x):
-                    break
-            out[i] = x
+            a, b, c, n, out[i] = self.next_normal(a, b, c, n)
         self.a, self.b, self.c, self.n = a, b, c, n

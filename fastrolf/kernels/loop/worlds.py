@@ -3,14 +3,14 @@
 import numpy as np
 
 from fastrolf.kernels.glue.compiler import inline_kernel, nogil_kernel
-from fastrolf.kernels.glue.fields import Counts, Floats, Local
+from fastrolf.kernels.glue.fields import Bits, Counts, Floats, Local
 from fastrolf.kernels.glue.intrinsics import call_c, call_float
 from fastrolf.kernels.glue.state import State
 from fastrolf.kernels.loop.guards import BAD_REWARD, in_range
-from fastrolf.kernels.loop.noise import WIDEST, Noise
+from fastrolf.kernels.loop.noise import WIDEST, Drawn, Noise
 from fastrolf.kernels.loop.rounds import PolicyState, extend_streak, select, settle, update
 
-_BLOCK = 512
+_BLOCK = 512  # The most rounds that one `replay` plays.
 
 
 class World(State):
@@ -69,32 +69,30 @@ class NoisyWorld(World):
     noise: float
     bernoulli: bool
     source: Noise
-    draws: Floats
-    drawn: int
 
     def __init__(self, means: Floats, noise: float | str, rng: np.random.Generator) -> None:
         super().__init__(len(means))
         self.rng, self.means, self.best = rng, means, float(means.max())
         self.bernoulli = isinstance(noise, str)
         self.noise = 0.0 if isinstance(noise, str) else noise
-        self.source, self.draws = Noise(rng), np.zeros(_BLOCK)
+        self.source = Noise(rng)
 
     @inline_kernel
     def draw(self, arm: int) -> float:
         """The arm's reward under the present `means` and `best`."""
-        mean, place = self.means[arm], self.drawn % _BLOCK
-        if place == 0:
-            if self.bernoulli:
-                self.source.fill_uniform(self.draws)
-            else:
-                self.source.fill_normal(self.draws)
-        self.drawn += 1
+        mean, source = self.means[arm], self.source
         self.score += self.best - mean
-        return self._reward(mean, self.draws[place])
+        a, b, c, n, reward = self._reward(mean, source.a, source.b, source.c, source.n)
+        source.a, source.b, source.c, source.n = a, b, c, n
+        return reward
 
     @inline_kernel
-    def _reward(self, mean: float, draw: float) -> float:
-        return 1.0 * (draw < mean) if self.bernoulli else mean + self.noise * draw
+    def _reward(self, mean: float, a: Bits, b: Bits, c: Bits, n: Bits) -> Drawn:
+        if self.bernoulli:
+            a, b, c, n, draw = self.source.next_uniform(a, b, c, n)
+            return a, b, c, n, 1.0 * (draw < mean)
+        a, b, c, n, draw = self.source.next_normal(a, b, c, n)
+        return a, b, c, n, mean + self.noise * draw
 
     @inline_kernel
     def pull(self, policy: PolicyState, arm: int) -> float:
@@ -112,30 +110,30 @@ class NoisyWorld(World):
 
     @inline_kernel
     def replay(self, policy: PolicyState, stop: int) -> None:
-        """Use up the block of draws, with every running sum in a register."""
-        arm, start, before = policy.held, self.drawn % _BLOCK, policy.streak_count
-        most = min(stop - self.played, policy.until - policy.decisions, -self.drawn % _BLOCK)
+        """Play a block of rounds with every running value in a register."""
+        arm, source, before = policy.held, self.source, policy.streak_count
+        most = min(stop - self.played, policy.until - policy.decisions, _BLOCK)
         mean, score, over = self.means[arm], self.score, False
         count, total, squares = before, policy.streak_sum, policy.streak_squares
-        draws = self.draws[start : start + most]
+        a, b, c, n, gap = source.a, source.b, source.c, source.n, self.best - mean
         if self._cannot_end(policy, mean, most):
-            for i in range(len(draws)):
-                score += self.best - mean
-                reward = self._reward(mean, draws[i])
-                count, total, squares, _ = extend_streak(policy, count, total, squares, reward)
+            for _ in range(most):
+                score += gap
+                a, b, c, n, reward = self._reward(mean, a, b, c, n)
+                count, total, squares = extend_streak(policy, count, total, squares, reward)[:3]
         else:
-            for i in range(len(draws)):
-                score += self.best - mean
-                reward = self._reward(mean, draws[i])
+            for _ in range(most):
+                score += gap
+                a, b, c, n, reward = self._reward(mean, a, b, c, n)
                 count, total, squares, over = extend_streak(policy, count, total, squares, reward)
                 if over:
                     break
+        source.a, source.b, source.c, source.n = a, b, c, n
         policy.streak_count, policy.streak_sum, policy.streak_squares = count, total, squares
         rounds, self.score = count - before, score
         policy.decisions += rounds
         self.pulls[arm] += rounds
         self.played += rounds
-        self.drawn += rounds
         if over:
             settle(policy)
 
