@@ -1,5 +1,6 @@
 """Checks on arguments. Each names the argument, and returns it in the form that kernels take."""
 
+import decimal
 import math
 import numbers
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastrolf.kernels.loop.guards import LARGEST
+from fastrolf.kernels.loop.guards import BAD_ARM, BAD_REWARD, LARGEST
 
 MOST_ARMS = 10**8
 MOST_COLUMNS = 8192
@@ -89,6 +90,24 @@ def floats(name: str, values: ArrayLike, ndim: int) -> NDArray[np.float64]:
             f"but {name}[{', '.join(map(str, place))}] is {array[place]}"
         )
     return array
+
+
+def one_arm(arm: Any) -> int:
+    """A position that fits a kernel's argument. The kernel checks it against the arms."""
+    if isinstance(arm, bool) or not isinstance(arm, int | np.integer):
+        raise TypeError(f"{BAD_ARM}, not {arm!r}")
+    if not 0 <= arm < MOST_ARMS:
+        raise ValueError(f"{BAD_ARM}, not {arm}")
+    return int(arm)
+
+
+def one_reward(reward: Any) -> float:
+    """A real number. The kernel checks that it is finite."""
+    if not isinstance(reward, int | np.bool_ | numbers.Real | decimal.Decimal):
+        raise TypeError(f"{BAD_REWARD}, not {reward!r}")
+    if isinstance(reward, int) and abs(reward) > LARGEST:
+        raise ValueError(BAD_REWARD)
+    return float(reward)
 
 
 def positions(name: str, values: ArrayLike, arms: int) -> NDArray[np.int64]:

@@ -16,7 +16,8 @@ from fastrolf.kernels.glue.intrinsics import address_of
 from fastrolf.kernels.loop.guards import NO_ARMS
 from fastrolf.kernels.loop.rounds import PolicyState
 from fastrolf.kernels.loop.worlds import FunctionWorld, World
-from fastrolf.policies.base import Policy, exclusive
+from fastrolf.policies.base import Policy
+from fastrolf.policies.calls import exclusive
 from fastrolf.problems import Problem
 
 _NOISE = 2  # The stream of rewards, apart from a policy's or a problem's with the same seed.

@@ -1,58 +1,26 @@
 """`Policy`: the Python face of every policy."""
 
-import decimal
-import functools
 import inspect
-import itertools
-import numbers
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, Self, TypeVar, cast, overload
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 from numba import extending
 from numpy.typing import ArrayLike
 
 from fastrolf import archive, checks, snapshots
+from fastrolf.checks import MOST_ARMS
 from fastrolf.features import Features, as_features, extended
 from fastrolf.kernels.glue.cache import is_ours
-from fastrolf.kernels.glue.fields import ARRAYS, Arms, Counts, Flags, Floats, Local
-from fastrolf.kernels.glue.state import State
+from fastrolf.kernels.glue.fields import Arms, Counts, Flags, Floats
 from fastrolf.kernels.loop import guards
 from fastrolf.kernels.loop.guards import PolicyBusyError
 from fastrolf.kernels.loop.rounds import PolicyState, settle
 from fastrolf.policies import storage
+from fastrolf.policies.calls import exclusive, hot
+from fastrolf.policies.growth import inherit
 from fastrolf.policies.handles import policy_type
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-_marks = itertools.count(guards.COMPILED + 1)
-
-
-@functools.cache
-def _entry_point(guard: str) -> Any:
-    return getattr(guards, guard).entry().entry_point
-
-
-def exclusive(method: _Method) -> _Method:
-    """Run a function of a policy with Python threads made to wait, and compiled callers refused.
-
-    Ctrl-C can strike on entry to any Python function, a context manager's `__exit__` included.
-    So that it never leaves the policy claimed, nothing but a compiled call follows `finally`.
-    """
-
-    @functools.wraps(method)
-    def guarded(policy: "Policy", /, *args: Any, **keywords: Any) -> Any:
-        claim, unclaim = _entry_point("claim"), _entry_point("unclaim")
-        with policy._lock:
-            state, mark = policy._state, next(_marks)
-            try:
-                claim(state.address, mark)
-                return method(policy, *args, **keywords)
-            finally:
-                if state is policy._state:  # One that `add_arms` replaced must never be used again.
-                    unclaim(state.address, mark)
-
-    return cast(_Method, guarded)
 
 
 class Policy:
@@ -79,7 +47,7 @@ class Policy:
         state = self._state
         try:
             if features is None:
-                return _hot.select(state.address)
+                return hot.select(state.address)
             return guards.checked_select_with(state, _floats(features, 2))
         except PolicyBusyError:
             with self._lock:
@@ -93,14 +61,14 @@ class Policy:
         features: ArrayLike | None = None,
     ) -> None:
         """Learn from one reward. Where features vary, `features` is the row it was earned with."""
-        if type(arm) is not int or not 0 <= arm < _MOST_ARMS:
-            arm = _checked_arm(arm)
+        if type(arm) is not int or not 0 <= arm < MOST_ARMS:
+            arm = checks.one_arm(arm)
         if type(reward) is not float and not isinstance(reward, float):
-            reward = _checked_reward(reward)
+            reward = checks.one_reward(reward)
         state = self._state
         try:
             if features is None:
-                _hot.update(state.address, arm, reward)
+                hot.update(state.address, arm, reward)
             else:
                 guards.checked_update_with(state, arm, reward, _floats(features, 1))
         except PolicyBusyError:
@@ -245,7 +213,7 @@ class Policy:
         table, seed = extended(self._features, features, labels), int(old.rng.integers(2**63))
         grown = build(table, **self._arguments(), seed=seed)
         settle(old)
-        _inherit(grown._state, old)
+        inherit(grown._state, old)
         self._features, self._state = grown._features, grown._state
         return np.arange(before, len(grown._features))
 
@@ -319,38 +287,6 @@ class Policy:
 
 
 extending.typeof_impl.register(Policy)(lambda policy, context: policy_type())
-_MOST_ARMS = checks.MOST_ARMS
-
-
-class _HotPath:
-    """The two calls of every round. Each replaces itself by its compiled entry on first use."""
-
-    def __init__(self) -> None:
-        self.select: Any = functools.partial(self._load, "select")
-        self.update: Any = functools.partial(self._load, "update")
-
-    def _load(self, name: str, *args: Any) -> Any:
-        setattr(self, name, _entry_point(f"checked_{name}"))
-        return getattr(self, name)(*args)
-
-
-_hot = _HotPath()
-
-
-def _checked_arm(arm: Any) -> int:
-    if isinstance(arm, bool) or not isinstance(arm, int | np.integer):
-        raise TypeError(f"{guards.BAD_ARM}, not {arm!r}")
-    if not 0 <= arm < _MOST_ARMS:
-        raise ValueError(f"{guards.BAD_ARM}, not {arm}")
-    return int(arm)
-
-
-def _checked_reward(reward: Any) -> float:
-    if not isinstance(reward, int | np.bool_ | numbers.Real | decimal.Decimal):
-        raise TypeError(f"{guards.BAD_REWARD}, not {reward!r}")
-    if isinstance(reward, int) and abs(reward) > guards.LARGEST:
-        raise ValueError(guards.BAD_REWARD)
-    return float(reward)
 
 
 def _floats(features: Any, ndim: int) -> Any:
@@ -373,24 +309,6 @@ def _present(state: PolicyState, features: ArrayLike | None) -> None:
         state.context[...] = table
     elif len(state.context):
         raise TypeError(guards.VARYING)
-
-
-def _carry(new: State, old: State, names: Iterable[str]) -> None:
-    for name in names:
-        value, kind = getattr(old, name), old.fields[name].kind
-        if isinstance(value, State):
-            _carry(getattr(new, name), value, value.fields)
-        elif kind in ARRAYS:
-            getattr(new, name)[: len(value)] = value
-        elif kind is not Local:
-            setattr(new, name, value)
-
-
-def _inherit(new: PolicyState, old: PolicyState) -> None:
-    """Give a newly built state, which has more arms, the ledger and the clocks of `old`."""
-    _carry(new, old, (*PolicyState.fields, *new.carried))
-    new.recount()
-    new.stale, new.unchanged = True, False
 
 
 def _revive(cls: Any, features: Features, options: dict[str, Any], snapshot: Any) -> Policy:

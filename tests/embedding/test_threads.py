@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fastrolf as fr
-from fastrolf.policies.base import exclusive
+from fastrolf.policies.calls import exclusive
 from tests.cases import FIXED
 
 PROBLEM = fr.Problem.gaussian(20, 3, 6, noise=0.0, seed=0)
