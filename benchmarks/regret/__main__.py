@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.regret import audits, report
 from benchmarks.regret.cases import cases
 
-PARTS = ("compare", "lock-in", "coverage", "speed")
+PARTS = ("compare", "lock-in", "coverage")
 
 
 def main() -> None:
@@ -37,7 +37,6 @@ def main() -> None:
         "compare": lambda: report.compare(chosen, options.out),
         "lock-in": audits.lock_in,
         "coverage": lambda: audits.coverage(chosen),
-        "speed": audits.speed,
     }
     for part in options.part or PARTS:
         print(f"## {part}\n\n{parts[part]()}", flush=True)

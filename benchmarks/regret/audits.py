@@ -1,9 +1,7 @@
-"""LatentUCB on its own: lock-in, the coverage of its intervals, and its speed."""
+"""LatentUCB on its own: lock-in, and the coverage of its intervals."""
 
-import time
 from collections.abc import Iterable
 
-import numba
 import numpy as np
 
 import fastrolf as fr
@@ -46,29 +44,3 @@ def coverage(cases: Iterable[Case], seeds: int = 20) -> str:
         every, leader = np.transpose(np.array(values))
         rows.append((group, *(f"{x:.1%}" for x in (every.mean(), every.min(), leader.mean()))))
     return table(("Problems", "All arms", "Lowest case", "Most played arm"), rows)
-
-
-@numba.njit
-def _floor(rng: np.random.Generator, rounds: int) -> float:
-    total = 0.0
-    for _ in range(rounds):
-        total += rng.standard_normal()
-    return total
-
-
-def speed(horizon: int = 10**8) -> str:
-    """The time of `simulate`, set-up included, over that of only drawing the noise."""
-    rng = np.random.default_rng(0)
-    _floor(rng, 1)
-    fr.simulate(fr.LatentUCB, fr.Problem.gaussian(seed=0), 1000, seed=0)
-    start = time.perf_counter()
-    _floor(rng, horizon)
-    floor = time.perf_counter() - start
-    rows = []
-    for arms in (50, 1000, 100_000):
-        problem = fr.Problem.gaussian(arms, 16, 32, 0.1, seed=0)
-        start = time.perf_counter()
-        fr.simulate(fr.LatentUCB, problem, horizon, seed=0, workers=1)
-        seconds = time.perf_counter() - start
-        rows.append((arms, f"{seconds:.2f}", f"{seconds / floor:.1f}"))
-    return table(("K", "Seconds", "÷ floor"), rows)
