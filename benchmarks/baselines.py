@@ -16,8 +16,9 @@ import numpy as np
 
 import fastrolf as fr
 from benchmarks import tight
+from benchmarks.suite.loops import DIM, NOISE, python_loop
 
-DIM, NOISE, RIDGE = 16, 0.1, 0.6
+RIDGE = 0.6
 CYCLE = 8  # Rounds of varying features.
 _RAW = {"alpha": 1, "sigma": NOISE, "ridge": RIDGE, "standardize": False}
 
@@ -34,16 +35,8 @@ def best_time(work: Callable[[], Any], budget: float = 0.1) -> float:
     return min(times)
 
 
-def play_fixed(policy: Any, means: Any, rounds: int) -> None:
-    """A Python loop with its noise drawn ahead."""
-    select, update, means = policy.select, policy.update, means.tolist()
-    for noise in np.random.default_rng(0).normal(0, NOISE, rounds).tolist():
-        arm = select()
-        update(arm, means[arm] + noise)
-
-
 def play_varying(policy: Any, tables: Any, means: Any, rounds: int) -> None:
-    """The same, given each round's features and means."""
+    """`python_loop`, given each round's features and means."""
     select, update, tables = policy.select, policy.update, list(tables)
     for t, noise in enumerate(np.random.default_rng(0).normal(0, NOISE, rounds).tolist()):
         features = tables[t % CYCLE]
@@ -85,7 +78,7 @@ def policy_rows(arms: int) -> Iterator[Row]:
         "DRLasso": (partial(fr.DRLasso, standardize=False), partial(tight.DRLasso, x), rounds),
     }
     for name, (ours, rival, count) in races.items():
-        play = partial(play_fixed, means=fixed.means)
+        play = partial(python_loop, means=fixed.means)
         yield f"{name}, K = {arms}", partial(_race, ours, fixed, rival, play, count)
 
     drawn = fr.VaryingProblem.gaussian(arms, DIM, 2 * DIM, NOISE, seed=0)

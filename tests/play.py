@@ -1,5 +1,6 @@
 """Ways to drive a policy that many tests share."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from fastrolf import snapshots
 from tests.cases import FIXED, VARYING
 
 ROOT = Path(__file__).parent.parent
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 EVERY = [*FIXED, *(f"varying-{name}" for name in VARYING)]
 
 
@@ -53,7 +55,7 @@ def fingerprint(policy):
 
 def python(*arguments, **options):
     """Run a new interpreter, and return what it printed."""
-    options = {"cwd": ROOT, "timeout": 500} | options
+    options = {"cwd": ROOT, "env": ENVIRONMENT, "timeout": 500} | options
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout

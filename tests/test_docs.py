@@ -24,11 +24,10 @@ def test_snippets_run(page, tmp_path, request):
     commands = [line for line in lines if line.startswith("fastrolf ") and "--dask" not in line]
     if "FASTROLF_DATA" in program + "".join(commands):
         request.getfixturevalue("data")
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
     (tmp_path / "page.py").write_text(f"{program}\nprint('finished')", "utf-8")
-    assert python("page.py", **options).endswith("finished\n")
+    assert python("page.py", cwd=tmp_path).endswith("finished\n")
     for command in commands:
-        assert python("-m", *map(os.path.expandvars, shlex.split(command)), **options)
+        assert python("-m", *map(os.path.expandvars, shlex.split(command)), cwd=tmp_path)
 
 
 @pages

@@ -1,11 +1,10 @@
-import os
 import re
 
-from tests.play import ROOT, python
+from tests.play import python
 
 
 def example(name, *arguments):
-    return python(f"examples/{name}.py", *arguments, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    return python(f"examples/{name}.py", *arguments)
 
 
 def test_njit_loop_earns_nearly_the_best_revenue():

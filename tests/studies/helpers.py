@@ -1,18 +1,16 @@
 """What the tests of studies share."""
 
-import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 import fastrolf as fr
+from tests.play import ENVIRONMENT
 
 PROBLEM = fr.Problem.gaussian(12, 3, 6, seed=0)
 PAIR = [fr.RoLFRidge, fr.UCB]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(fr.__file__).parents[1])}
 
 
 def assert_same(one, other):
@@ -26,14 +24,6 @@ def start_python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env=ENVIRONMENT, **pipes | options)
-
-
-def run_python(*arguments, **options):
-    """The output of a program that must succeed."""
-    process = start_python(*arguments, **options)
-    output, errors = process.communicate()
-    assert process.returncode == 0, errors
-    return output
 
 
 def wait_until(condition):

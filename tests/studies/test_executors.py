@@ -20,7 +20,8 @@ from fastrolf.experiments import running
 from fastrolf.experiments.runs import Run
 from fastrolf.experiments.study import plan
 from tests import cases
-from tests.studies.helpers import PAIR, PROBLEM, assert_same, run_python, wait_until
+from tests.play import python
+from tests.studies.helpers import PAIR, PROBLEM, assert_same, wait_until
 
 
 class Recording(Executor):
@@ -162,7 +163,7 @@ with distributed.Client({client.scheduler.address!r}) as client:
     problem = fr.Problem.gaussian(3, seed=0)
     print(fr.simulate(Cycle, problem, 30, executor=client.get_executor()).pulls)
 """
-    assert run_python("-c", program) == "[10 10 10]\n"
+    assert python("-c", program) == "[10 10 10]\n"
 
 
 def test_dask_survives_the_loss_of_a_worker(client):

@@ -10,7 +10,8 @@ import pytest
 import fastrolf as fr
 from fastrolf import features
 from fastrolf.experiments import progress, threads
-from tests.studies.helpers import PAIR, PROBLEM, assert_same, run_python
+from tests.play import python
+from tests.studies.helpers import PAIR, PROBLEM, assert_same
 
 
 def test_one_policy_has_a_curve_for_each_repeat():
@@ -168,4 +169,4 @@ for use in result.to_frame, result.plot, lambda: fr.read_problem("x.csv", 1), ba
     except ImportError as error:
         print(error)
 """
-    assert run_python("-c", program, cwd=tmp_path).count('pip install ".[cli]"') == 4
+    assert python("-c", program, cwd=tmp_path).count('pip install ".[cli]"') == 4

@@ -44,7 +44,7 @@ class FeaturelessState(PolicyState):
 
     def ranked_law(self) -> Floats:
         """The law of `pick`, when some arm is ranked."""
-        return (np.arange(len(self.counts)) == self.pick()).astype(np.float64)
+        return self.certain_law(self.pick())
 
     @inline_kernel
     def ranked(self, arm: int) -> bool:
@@ -114,10 +114,10 @@ class FeaturelessState(PolicyState):
 
     def law(self) -> Floats:
         if self.held >= 0:
-            return (np.arange(len(self.counts)) == self.held).astype(np.float64)
+            return self.certain_law(self.held)
         self.prepare()
         if self.waiting:
-            return (self.enabled & self.unoffered) / self.waiting
+            return self.first_pass_law()
         if not self.counts[self.enabled].any():
             return self.enabled / self.available
         return self.ranked_law()

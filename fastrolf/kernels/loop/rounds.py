@@ -87,11 +87,17 @@ class PolicyState(Ledger):
 
         This version is right for a policy whose only random choices are `first_pass`'s.
         """
-        waiting, before = self.enabled & self.unoffered, self.waiting
+        before, first_pass = self.waiting, self.first_pass_law()
         arm = select(self)
-        if self.waiting < before:
-            return waiting / before
+        return first_pass if self.waiting < before else self.certain_law(arm)
+
+    def certain_law(self, arm: int) -> Floats:
+        """The law of a choice that is sure to be `arm`."""
         return (np.arange(len(self.counts)) == arm).astype(np.float64)
+
+    def first_pass_law(self) -> Floats:
+        """The law of `first_pass`. All zeros if no arm is waiting."""
+        return (self.enabled & self.unoffered) / max(self.waiting, 1)
 
     @kernel
     def first_pass(self) -> int:

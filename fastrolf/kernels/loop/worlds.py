@@ -63,7 +63,6 @@ class World(State):
 class NoisyWorld(World):
     """Known means, seen through Gaussian noise or as 0/1 rewards."""
 
-    rng: np.random.Generator
     means: Floats
     best: float
     noise: float
@@ -72,7 +71,7 @@ class NoisyWorld(World):
 
     def __init__(self, means: Floats, noise: float | str, rng: np.random.Generator) -> None:
         super().__init__(len(means))
-        self.rng, self.means, self.best = rng, means, float(means.max())
+        self.means, self.best = means, float(means.max())
         self.bernoulli = isinstance(noise, str)
         self.noise = 0.0 if isinstance(noise, str) else noise
         self.source = Noise(rng)

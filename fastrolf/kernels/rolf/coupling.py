@@ -137,7 +137,7 @@ class CoupledState(PolicyState):
 
     def law(self) -> Floats:
         if self.tries_each_arm and self.waiting:
-            return (self.enabled & self.unoffered) / self.waiting
+            return self.first_pass_law()
         self.decisions += 1
         if self.decisions >= self.phase_opens() or self.available == 1:
             return self.enabled / self.available
