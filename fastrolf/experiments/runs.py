@@ -50,10 +50,17 @@ class Checkpoint(NamedTuple):
 class Run:
     """A policy and the world it plays in, newly built or as a checkpoint left them."""
 
-    def __init__(self, study: Study, number: int, saved: Checkpoint | None = None) -> None:
+    def __init__(
+        self,
+        study: Study,
+        number: int,
+        saved: Checkpoint | None = None,
+        problem: Problem | None = None,
+    ) -> None:
+        """`problem` is the repeat's, if the caller has it already."""
         repeat, which = divmod(number, len(study.makers))
         seed = study.seed_of(repeat)
-        self.number, self.problem = number, study.problem_of(repeat)
+        self.number, self.problem = number, problem or study.problem_of(repeat)
         self._shares_problem = study.shared is not None
         if saved is not None:
             self.problem = with_bases(self.problem, saved.arrays)

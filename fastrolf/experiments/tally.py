@@ -11,6 +11,7 @@ from fastrolf.experiments.running import checkpoints
 from fastrolf.experiments.runs import Checkpoint, Outcome, Run
 from fastrolf.experiments.study import Study
 from fastrolf.policies.storage import stored_name
+from fastrolf.problems import Problem
 from fastrolf.version import __version__
 
 
@@ -28,10 +29,12 @@ class Tally:
         """The runs that have yet to finish."""
         return np.isnan(self.result.seconds.T).ravel().nonzero()[0].tolist()
 
-    def start(self, number: int) -> Run:
-        """A run, for this process to play."""
+    def start(self, number: int, problem: Problem) -> Run:
+        """A run on its repeat's problem, for this process to play."""
         ready, saved = self.ready.pop(number, None), self.saved(number)
-        return ready if ready is not None and saved is None else Run(self.study, number, saved)
+        if ready is not None and saved is None:
+            return ready
+        return Run(self.study, number, saved, problem)
 
     def finish(self, outcome: Outcome) -> None:
         """Enter a finished run. The order of entries doesn't affect the result."""

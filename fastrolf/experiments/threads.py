@@ -1,14 +1,18 @@
 """Play a study's runs in this process. The compiled loop releases the GIL, so threads scale."""
 
+import collections
+import contextlib
+import itertools
 import os
 import queue
 import threading
 import time
-from collections.abc import Iterator
 
 from fastrolf.experiments.running import is_brief
 from fastrolf.experiments.runs import Run, StoppedError
+from fastrolf.experiments.study import Study
 from fastrolf.experiments.tally import Tally
+from fastrolf.problems import Problem
 
 _GRACE = 0.7  # Seconds to wait for threads to stop. One that is still compiling stops by itself.
 _MOST_FOR_BRIEF = 4  # Building a run holds the GIL, and is a good part of a brief one.
@@ -19,16 +23,38 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Repeat:
+    """One repeat's problem, drawn by the first thread to need it and freed after the last."""
+
+    def __init__(self, study: Study, number: int) -> None:
+        self._study, self._number, self._drawing = study, number, threading.Lock()
+        self._problem: Problem | None = None
+
+    def problem(self) -> Problem:
+        with self._drawing:
+            if self._problem is None:
+                self._problem = self._study.problem_of(self._number)
+            return self._problem
+
+
 class _Worker:
     """Takes runs from a queue that threads share, until it is empty or they are stopped."""
 
-    def __init__(self, tally: Tally, numbers: Iterator[int], checkpoint_every: float) -> None:
-        self.tally, self.numbers, self.checkpoint_every = tally, numbers, checkpoint_every
-        self.stopping = False
+    def __init__(self, tally: Tally, numbers: list[int], checkpoint_every: float) -> None:
+        self.tally, self.checkpoint_every, self.stopping = tally, checkpoint_every, False
+        self.jobs: collections.deque[tuple[int, _Repeat]] = collections.deque()
+        policies = len(tally.study.makers)
+        for repeat, runs in itertools.groupby(numbers, lambda number: number // policies):
+            self.jobs.extend(zip(runs, itertools.repeat(_Repeat(tally.study, repeat))))
 
     def work(self) -> None:
-        for number in self.numbers:
-            self._play(self.tally.start(number))
+        while job := self._next_job():
+            self._play(self.tally.start(job[0], job[1].problem()))
+
+    def _next_job(self) -> tuple[int, _Repeat] | None:
+        with contextlib.suppress(IndexError):
+            return self.jobs.popleft()
+        return None
 
     def _play(self, run: Run) -> None:
         tally, due = self.tally, time.monotonic() + self.checkpoint_every
@@ -53,7 +79,7 @@ class _Worker:
 def play_in_threads(tally: Tally, workers: int | None, checkpoint_every: float) -> None:
     """Play the pending runs on `workers` threads, or on this one if one is enough."""
     pending = tally.pending()
-    worker = _Worker(tally, iter(pending), checkpoint_every)
+    worker = _Worker(tally, pending, checkpoint_every)
     count = min(len(pending), workers or _useful_threads(tally, len(pending)))
     if count <= 1:
         worker.work()
