@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 import fastrolf as fr
+from fastrolf.kernels.loop.worlds import World
 from tests.play import ENVIRONMENT
 
 PROBLEM = fr.Problem.gaussian(12, 3, 6, seed=0)
@@ -18,6 +19,16 @@ def assert_same(one, other):
     assert one.policies == other.policies
     for name in ("rounds", "regret", "best_share", "pulls"):
         np.testing.assert_array_equal(getattr(one, name), getattr(other, name), strict=True)
+
+
+def pause_once(monkeypatch):
+    """Make every run pause partway, however quick it is and however threads are scheduled."""
+
+    def play(world, policy, stops, scores, play=World.play):
+        end = len(stops) // 2 if world.played == 0 else len(stops)
+        play(world, policy, stops[:end], scores[:end])
+
+    monkeypatch.setattr(World, "play", play)
 
 
 def start_python(*arguments, **options):

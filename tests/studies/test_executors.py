@@ -21,7 +21,7 @@ from fastrolf.experiments.runs import Run
 from fastrolf.experiments.study import plan
 from tests import cases
 from tests.play import python
-from tests.studies.helpers import PAIR, PROBLEM, assert_same, wait_until
+from tests.studies.helpers import PAIR, PROBLEM, assert_same, pause_once, wait_until
 
 
 class Recording(Executor):
@@ -73,7 +73,7 @@ def test_a_checkpoint_of_other_code_is_refused():
 @pytest.mark.parametrize("problem", [PROBLEM, fr.Problem.gaussian])
 def test_slicing_runs_into_tasks_changes_nothing(monkeypatch, problem):
     expected = fr.simulate(PAIR, problem, 3e6, 2, seed=0)
-    monkeypatch.setattr(running, "_PAUSE_EVERY", 1e-4)
+    pause_once(monkeypatch)
     with ThreadPoolExecutor(2) as pool:
         executor = Recording(pool)
         result = fr.simulate(PAIR, problem, 3e6, 2, 0, executor=executor, checkpoint_every=1e-9)

@@ -10,10 +10,17 @@ import pytest
 import fastrolf as fr
 from fastrolf import archive, features
 from fastrolf.cli import main
-from fastrolf.experiments import running
 from fastrolf.experiments.progress import Progress
 from fastrolf.experiments.runs import Run
-from tests.studies.helpers import PAIR, PROBLEM, assert_same, contents, start_python, wait_until
+from tests.studies.helpers import (
+    PAIR,
+    PROBLEM,
+    assert_same,
+    contents,
+    pause_once,
+    start_python,
+    wait_until,
+)
 
 HORIZON = 3 * 10**6
 
@@ -29,7 +36,7 @@ def interrupted(monkeypatch):
     @contextlib.contextmanager
     def context():
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(running, "_PAUSE_EVERY", 1e-4)
+            pause_once(patch)
             patch.setattr(Progress, "note", note)
             yield
 
