@@ -98,17 +98,47 @@ def test_estimates_and_intervals_are_the_dense_mixture(effects, arms, dim, rewar
         assert shares @ stats.norm.cdf(high, centres, widths) == pytest.approx(0.95, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("fit", "reference"), [("refit", latent.tails), ("fit_for_report", latent.calibrated)]
+)
+@pytest.mark.parametrize("effects", EFFECTS)
+@pytest.mark.parametrize(("arms", "rewards", "noise"), [(40, 25, 5.0), (1500, 1200, 0.2)])
+def test_the_ladder_is_the_stated_prior(effects, arms, rewards, noise, fit, reference):
+    policy = logged(draw(effects, arms, 3, noise, 13), rewards)
+    policy.select()
+    state = policy._settled()
+    getattr(state, fit)()
+    model = state.model
+    sample_means = (policy.sample_means - state.origin - model.centre) / model.unit
+    scales = (INTERCEPT_VARIANCE, model.slope, model.hidden, model.noise)
+    variances, weights = reference(np.array(policy.features), policy.counts, sample_means, scales)
+    np.testing.assert_allclose(state.ladder.variances, variances, rtol=1e-5)
+    np.testing.assert_allclose(state.ladder.weights, weights, rtol=1e-5)
+
+
+def test_estimates_shrink_sparse_effects_towards_the_features():
+    errors = []
+    for seed in range(10):
+        problem, rng = draw("sparse", 300, 5, 1.0, seed), np.random.default_rng([1, seed])
+        policy, arms = fr.LatentUCB(problem.features), np.repeat(np.arange(300), 5)
+        policy.update_many(arms, rng.normal(problem.means[arms]))
+        errors.append(np.std([policy.estimates(), policy.sample_means] - problem.means, axis=1))
+    ours, plain = np.mean(errors, axis=0)
+    assert ours < 0.6 * plain
+
+
+@pytest.mark.parametrize("rewards", [3, 20, 30, 31, 150, 20_000])
 @pytest.mark.parametrize("effects", ["gaussian", "sparse"])
-def test_keys_solve_the_index_equation(effects):
-    policy = logged(draw(effects, 30, 3, 0.5, 3), 150)
+def test_keys_solve_the_index_equation(effects, rewards):
+    policy = logged(draw(effects, 30, 3, 0.5, 3), rewards)
     choice = policy.select()
     state = policy._state
     sample_means = (policy.sample_means - state.origin - state.model.centre) / state.model.unit
     keys = [state.tree.keys[30 + arm] for arm in range(30)]
     for arm, count in enumerate(policy.counts):
         shares, centres, widths = dense_mixture(policy, state, sample_means, arm)
-        horizon = state.horizon * np.sqrt(1 + count / 50)
-        bonus = latent.bonus(shares, centres, widths, horizon, state.model.cautious_noise)
+        horizons = latent.horizons(rewards, 30, count, state.model.signal() / state.model.noise)
+        bonus = latent.bonus(shares, centres, widths, horizons, state.model.cautious_noise)
         assert keys[arm] - shares @ centres == pytest.approx(bonus, rel=0.01)
     assert choice == np.argmax(keys)
 
@@ -118,6 +148,12 @@ def test_the_variances_are_learned():
     model = fitted(logged(problem, 30_000))[0].model
     assert model.noise * model.unit**2 == pytest.approx(0.4**2, rel=0.05)
     assert model.hidden * model.unit**2 == pytest.approx(1, rel=0.12)
+
+
+def test_the_noise_is_not_biased_by_which_arms_are_tried_twice():
+    problem = draw("gaussian", 2000, 8, 1.0, 14)
+    model = fitted(played(problem, 10**5)[0])[0].model
+    assert model.noise * model.unit**2 == pytest.approx(1, rel=0.1)
 
 
 def test_estimates_depend_on_the_rewards_and_not_on_the_refits():
@@ -192,6 +228,41 @@ def test_a_few_huge_means_among_zeros_cost_little_more_than_one_pass():
         problem = fr.Problem(rng.standard_normal((1000, 6)), means, 0.05)
         ratios.append(played(problem, 15_000, seed)[1].regret[-1] / (means.max() - means).sum())
     assert np.mean(ratios) < 1.25
+
+
+def test_effects_on_one_arm_in_a_hundred_cost_little_more_than_one_pass():
+    regret = one_pass = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        plain = draw("none", 1000, 8, 0.2, seed)
+        means = plain.means + 10 * rng.standard_normal(1000) * (rng.permutation(1000) < 10)
+        regret += played(fr.Problem(plain.features, means, 0.2), 10**5, seed)[1].regret[-1]
+        one_pass += (means.max() - means).sum()
+    assert regret < 1.25 * one_pass
+
+
+@pytest.mark.parametrize(
+    ("arms", "enabled", "passes"), [(900, 900, 2), (20_000, 900, 2), (2500, 2500, 16_000)]
+)
+def test_a_lone_outstanding_arm_that_the_features_rank_last_is_found(arms, enabled, passes):
+    plain = draw("none", arms, 4, 0.1, 15)
+    means, best = plain.means.copy(), plain.means[:enabled].argmin()
+    means[best] = 10
+    policy = fr.LatentUCB(plain.features, seed=0)
+    policy.disable(np.arange(enabled, arms))
+    fr.run(policy, fr.Problem(plain.features, means, 0.1), passes * enabled, seed=0)
+    assert policy.counts[best] > 0
+    assert policy.top(1)[0] == best
+
+
+def test_failures_do_not_pass_for_a_heavy_upper_tail():
+    plain = draw("none", 5000, 4, 0.1, 16)
+    effects = np.random.default_rng(16).exponential(0.4, 5000)
+    tried = [
+        np.count_nonzero(played(fr.Problem(plain.features, means, 0.1), 50_000)[0].counts)
+        for means in (plain.means - effects, plain.means + effects)
+    ]
+    assert 2 * tried[0] < tried[1]
 
 
 @pytest.mark.parametrize("noise", [0.1, 1.0])

@@ -281,6 +281,9 @@ class Policy:
             state.recount()
             state.stale, state.unchanged = True, False
 
+    def _upgrade(self, version: int, values: dict[str, Any], arrays: archive.Arrays) -> None:
+        """Bring a state that was saved in this version of the format up to date, in place."""
+
     def _restore(self, values: dict[str, Any], arrays: archive.Arrays) -> None:
         snapshots.restore(self._state, values, arrays, len(self._features))
         self._state.recount()

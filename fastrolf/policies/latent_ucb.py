@@ -1,14 +1,19 @@
 """LatentUCB: optimism in RoLF's model of features plus hidden effects, with every scale learned."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastrolf import checks
+from fastrolf import archive, checks, snapshots
 from fastrolf.features import as_features
 from fastrolf.kernels.glue.compiler import kernel
 from fastrolf.kernels.glue.fields import Arm, Counts, Floats, Matrix
+from fastrolf.kernels.latent.calibration import calibrate
+from fastrolf.kernels.latent.horizons import Horizons
 from fastrolf.kernels.latent.ladder import Ladder
 from fastrolf.kernels.latent.mixed_model import MixedModel
+from fastrolf.kernels.latent.tails import fit_tails
 from fastrolf.kernels.loop.rounds import PolicyState
 from fastrolf.kernels.loop.tournament import Tournament
 from fastrolf.policies.base import Policy
@@ -17,11 +22,6 @@ _LEAST_REWARDS = 3  # Before a fit.
 _TRIED_GROWTH = 1.2  # Growth by this factor in the arms with rewards brings a refit,
 _EARLY_GROWTH, _LATE_GROWTH = 1.25, 1.5  # as does this growth in the rewards,
 _LATE_PASSES = 16  # before and after there are this many for each arm.
-_PATIENCE = 24.0  # The horizon, in multiples of the past, once that is long enough to try all arms.
-_SETTLED = 50.0  # Past this count an arm's horizon grows as √n, so that near-ties get resolved.
-# Past this many rewards an arm, exploring takes a tiny share of the rounds, and what can still go
-# badly wrong is staying on the wrong arm. So the horizon is stretched, by up to this factor.
-_AMPLE_PASSES, _MOST_STRETCH = 1000.0, 16.0
 _NODES = 16  # The bonuses of untried arms are interpolated on this many intervals.
 
 
@@ -31,7 +31,7 @@ class LatentUCBState(PolicyState):
     model: MixedModel
     ladder: Ladder
     tree: Tournament
-    horizon: float
+    horizons: Horizons
     due_received: int
     due_tried: int
     bonuses: Floats
@@ -45,6 +45,7 @@ class LatentUCBState(PolicyState):
         arms = len(vectors)
         super().__init__(arms, rng)
         self.model, self.ladder, self.tree = MixedModel(vectors), Ladder(), Tournament(arms, rng)
+        self.horizons = Horizons()
         self.bonuses, self.pending = np.zeros(_NODES + 1), np.zeros(arms, np.int64)
         self.unanswered = -1
 
@@ -88,25 +89,17 @@ class LatentUCBState(PolicyState):
         return self.received >= _LEAST_REWARDS and self.spread() > 1e-150
 
     @kernel
-    def fit(self, playing: bool) -> None:
-        self.ladder.fit(self.model, self, self.model.fit(self, playing))
-
-    @kernel
     def refit(self) -> None:
         if self.informed():
-            self.fit(True)
-        # Exploring pays only if many rounds remain. Guess as many as have passed while that is
-        # too few to try every arm, and far more afterwards, when a missed arm is the main risk.
-        passes = self.received / len(self.counts)
-        self.horizon = self.received * (1 + _PATIENCE * passes**2 / (2 + passes**2))
-        if self.model.unit > 0:  # Very noisy rewards, such as rare clicks, count for less.
-            ample = passes * min(10 * self.model.signal() / self.model.noise, 1.0) / _AMPLE_PASSES
-            self.horizon *= min(max(ample, 1.0) ** 2, _MOST_STRETCH)
-        growth = _EARLY_GROWTH if passes < _LATE_PASSES else _LATE_GROWTH
-        self.due_received = int(self.received * growth) + 1
+            fit_tails(self.ladder, self.model, self, self.model.fit(self, True))
+        model, arms = self.model, self.tried + self.waiting  # Not those switched off untried.
+        clarity = min(10 * model.signal() / model.noise, 1.0) if model.unit > 0 else 0.0
+        stage_end = self.horizons.guess(self.received, arms, clarity)
+        growth = _EARLY_GROWTH if self.received < _LATE_PASSES * arms else _LATE_GROWTH
+        self.due_received = min(int(self.received * growth), stage_end) + 1
         self.due_tried = int(self.tried * _TRIED_GROWTH) + 1
         self.loss = min(max(1 - (self.received + 1) / self.decisions, 0.0), 0.9)
-        if self.model.unit > 0:
+        if model.unit > 0:
             for arm in range(len(self.counts)):
                 self.pending[arm] = 0
         self.stale = True
@@ -119,6 +112,12 @@ class LatentUCBState(PolicyState):
         self.ladder.condition(model.uncertainty[arm], model.residual(self, arm), precision)
 
     @kernel
+    def bonus(self, count: float) -> float:
+        """Of the arm whose posterior is in the ladder, and which has this many rewards."""
+        horizon, rare_horizon = self.horizons.of(count)
+        return self.ladder.bonus(horizon, rare_horizon, self.model.cautious_noise)
+
+    @kernel
     def index(self, arm: int) -> float:
         """The posterior mean plus the bonus, which sinks below 0 while rewards are awaited."""
         if not self.enabled[arm]:
@@ -127,7 +126,7 @@ class LatentUCBState(PolicyState):
         if model.unit == 0:
             return -count - self.pending[arm]
         self.condition(arm)
-        bonus = ladder.bonus(self.horizon * np.sqrt(1 + count / _SETTLED), model.cautious_noise)
+        bonus = self.bonus(count)
         awaited = np.floor(self.pending[arm] * (1 - self.loss) + 0.5)
         if awaited > 0:
             bonus -= (bonus + ladder.deviation) * (1 - np.sqrt(count / (count + awaited)))
@@ -151,7 +150,7 @@ class LatentUCBState(PolicyState):
         if step > 0:
             for node in range(_NODES + 1):
                 self.ladder.condition((narrowest + node * step) ** 2 - model.hidden, 0.0, 0.0)
-                bonuses[node] = self.ladder.bonus(self.horizon, model.cautious_noise)
+                bonuses[node] = self.bonus(0.0)
         for arm in range(len(self.counts)):
             place = (np.sqrt(model.uncertainty[arm] + model.hidden) - narrowest) / step
             fresh = self.counts[arm] == 0 and self.pending[arm] == 0 and self.enabled[arm]
@@ -165,6 +164,10 @@ class LatentUCBState(PolicyState):
         self.stale = False
 
     @kernel
+    def fit_for_report(self) -> None:
+        calibrate(self.ladder, self.model, self, self.model.fit(self, False))
+
+    @kernel
     def describe(self, level: float, out: Floats) -> None:
         """Each arm's posterior quantile at `level`, or its posterior mean if `level` is 0."""
         model, ladder = self.model, self.ladder
@@ -175,7 +178,7 @@ class LatentUCBState(PolicyState):
 
     def summaries(self, *levels: float) -> Matrix:
         """`describe` at each level, after a fit that depends on the ledger alone."""
-        self.fit(False)
+        self.fit_for_report()
         table = np.empty((len(levels), len(self.counts)))
         for level, row in zip(levels, table, strict=True):
             self.describe(level, row)
@@ -215,3 +218,9 @@ class LatentUCB(Policy):
             return np.full(len(state.counts), -np.inf), np.full(len(state.counts), np.inf)
         low, high = state.summaries(tail, 1 - tail)
         return low, high
+
+    def _upgrade(self, version: int, values: dict[str, Any], arrays: archive.Arrays) -> None:
+        if version < 2:  # Its ladder had other rungs. The next choice refits it, and the horizons.
+            for stored, blank in zip((values, arrays), snapshots.capture(self._state), strict=True):
+                stored |= {k: v for k, v in blank.items() if k.startswith(("ladder.", "horizons."))}
+            values |= {"due_received": 0, "stale": True}

@@ -13,7 +13,7 @@ from fastrolf.labels import decode_labels, encode_labels
 if TYPE_CHECKING:
     from fastrolf.policies.base import Policy
 
-VERSION = 1
+VERSION = 2
 _BASES = {"standardised": True, "raw": False}
 
 CLASSES: dict[str, type["Policy"]] = {}
@@ -99,5 +99,6 @@ def load(path: archive.PathLike) -> "Policy":
             )
         policy = CLASSES[header["policy"]](_read_features(header, arrays), **header["options"])
         state = {name.removeprefix("state/"): array for name, array in arrays.items()}
+        policy._upgrade(header["version"], header["state"], state)
         policy._restore(header["state"], state)
     return policy

@@ -8,6 +8,7 @@ import pytest
 import fastrolf as fr
 from fastrolf import archive
 from fastrolf.kernels.algebra import vectors
+from fastrolf.policies.storage import VERSION
 from tests.play import EVERY, build, play, shown, small_problem
 
 FLOATS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1.0, 2.0, 1e300, -1e300]
@@ -41,7 +42,7 @@ def test_tampered_state(name, arms, tmp_path, monkeypatch):
     policy, path, rng = build(name, features), tmp_path / "policy", np.random.default_rng(arms)
     play(policy, features, means, noise)
     policy.save(path)
-    with archive.reading(path, "policy", 1) as (header, arrays):
+    with archive.reading(path, "policy", VERSION) as (header, arrays):
         fields = header["state"] | {key: arrays[key] for key in arrays if key.startswith("state/")}
     loaded = 0
     for first in fields:
@@ -49,7 +50,7 @@ def test_tampered_state(name, arms, tmp_path, monkeypatch):
         changed = {key: tamper(fields[key], arms, rng) for key in sorted(chosen)}
         values = header["state"] | {key: changed[key] for key in changed if key not in arrays}
         contents = arrays | {key: changed[key] for key in changed if key in arrays}
-        archive.write(path, "policy", 1, header | {"state": values}, contents)
+        archive.write(path, "policy", VERSION, header | {"state": values}, contents)
         with contextlib.suppress(ValueError, fr.ConvergenceError):  # Anything but IndexError.
             tampered = fr.load(path)
             loaded += 1

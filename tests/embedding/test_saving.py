@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 
 import fastrolf as fr
+from fastrolf import archive, snapshots
+from fastrolf.kernels.loop.rounds import PolicyState
 from tests.play import EVERY, build, fingerprint, play, python, shown, small_problem
 
 FEATURES, MEANS, NOISE = small_problem(rounds=1000)
@@ -67,8 +69,24 @@ def test_version_1_files_open_whole(name):
     assert policy.labels == tuple("abcdefgh")
     assert policy.enabled.tolist() == [True] * 7 + [False]
     assert policy.counts.tolist() == expected["counts"]
-    np.testing.assert_allclose(policy.estimates(*table), expected["estimates"], atol=1e-7)
+    if name != "latent-ucb":  # Its method is not version 1's. See below.
+        np.testing.assert_allclose(policy.estimates(*table), expected["estimates"], atol=1e-7)
     assert play(policy, FEATURES, MEANS, NOISE[500:520]) == expected["next"]
+
+
+def test_a_version_1_latent_ucb_keeps_its_rewards_and_is_refitted(tmp_path):
+    expected = json.loads((STORED / "expected.json").read_text())["latent-ucb"]
+    policy = fr.load(STORED / "latent-ucb.policy")
+    values, arrays = snapshots.capture(policy._state)
+    with archive.reading(STORED / "latent-ucb.policy", "policy", 1) as (header, stored):
+        for name in PolicyState.fields.keys() - {"stale"}:
+            assert values.get(name) == header["state"].get(name)
+            np.testing.assert_array_equal(arrays.get(name), stored.get(f"state/{name}"))
+    low, high = policy.intervals(0.2)
+    assert np.all((low < expected["estimates"]) & (expected["estimates"] < high))
+    twin = through_a_file(policy, tmp_path)
+    assert play(twin, FEATURES, MEANS, NOISE) == play(policy, FEATURES, MEANS, NOISE)
+    assert policy._state.ladder.variances[0] == policy._state.model.hidden
 
 
 def test_labels_keep_their_types(tmp_path):
@@ -116,18 +134,18 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 
 
 def rewrite(path, **changes):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path) as file:
+        members = {name: file.read(name) for name in file.namelist()}
     members["header.json"] = json.dumps(json.loads(members["header.json"]) | changes)
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w") as file:
         for name, content in members.items():
-            archive.writestr(name, content)
+            file.writestr(name, content)
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2}, "version 2, newer .* upgrade"),
+        ({"version": 3}, "version 3, newer .* upgrade"),
         ({"format": "fastrolf.result"}, "holds a fastrolf.result"),
         ({"policy": "os.system"}, "import or define that class"),
         ({"shape": [10**7, 3]}, "number of arms"),

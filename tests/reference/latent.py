@@ -42,12 +42,68 @@ def mixture_posterior(arm, features, counts, sample_means, scales, rungs, weight
     return shares / shares.sum(), centres, widths
 
 
-def bonus(shares, centres, widths, horizon, noise):
+def left_out(features, counts, sample_means, scales):
+    """Each sample mean's (residual, variance) given all the others, and the intercept's mean."""
+    intercept, slope, hidden, noise = scales
+    tried = counts > 0
+    covariance = prior_covariance(features, intercept, slope, hidden)[np.ix_(tried, tried)]
+    precision = np.linalg.inv(covariance + np.diag(noise / counts[tried]))
+    solved, spreads = precision @ sample_means[tried], 1 / np.diag(precision)
+    return solved * spreads, spreads, intercept * solved.sum()
+
+
+def calibrated(features, counts, sample_means, scales):
+    """(variances, weights) of the four rungs, for reports."""
+    residuals, spreads, _ = left_out(features, counts, sample_means, scales)
+    hidden = scales[2]
+    errors = spreads - hidden
+    widest = max(16 * hidden, np.max(residuals**2 - 9 * errors))
+    variances = np.array([hidden / 16, hidden, np.sqrt(hidden * widest), widest])
+    densities = stats.norm.pdf(residuals[:, None], 0, np.sqrt(variances + errors[:, None]))
+    weights = imagined = np.array([1, 3, 0.15, 0.01])
+    for _ in range(8):
+        weights = imagined + weights * (densities.T @ (1 / (densities @ weights)))
+    return variances, weights
+
+
+def tails(features, counts, sample_means, scales):
+    """(variances, weights) of the four rungs, for play."""
+    residuals, spreads, middle = left_out(features, counts, sample_means, scales)
+    _, slope, hidden, noise = scales
+    tried = counts > 0
+    z, errors = residuals / np.sqrt(spreads), noise / counts[tried]
+    signal = hidden + slope * np.linalg.matrix_rank(features - features.mean(axis=0))
+    trust = ((hidden + signal / 10) / (spreads + signal / 10)) ** 2
+    sides = np.where(z > 0, 1, 0.1) / 0.55
+    fourth = np.mean([1, *(trust * sides * z**4 / 3 + 1 - trust)])
+    first = np.mean([1, *(trust * np.abs(z) / stats.halfnorm.mean() + 1 - trust)])
+    seen = np.sum(signal / (signal + errors / 10))
+    kurtosis = fourth / first**4 + 3 * (1 - seen / tried.sum()) ** 2
+    doubt = 1 / (1 + (seen / 330 / max(kurtosis, 1)) ** 10) if seen <= len(counts) / 2 else 1
+    above = np.maximum(sample_means[tried] - middle, 0)
+    rare = max(16 * signal, 4 * np.max(above**2 - 9 * errors))
+    variances = hidden, min(hidden * kurtosis**2, rare), 4 * min(hidden * kurtosis**3, rare), rare
+    next_arm = 1 / (tried.sum() + 10)
+    return variances, (1, 0.5 / max(kurtosis, 1) ** 3, next_arm / 4, doubt * next_arm / 10)
+
+
+def horizons(received, arms, count, signal_to_noise):
+    """Each rung's horizon, for an arm with `count` rewards."""
+    if received <= arms:
+        usual, rare = received, 9 * arms * (received > arms / 8)
+    else:
+        ample = received / arms * min(10 * signal_to_noise, 1) / 400
+        usual = received * (4 + 26 / (1 + count) ** 2 + min(ample**2, 400))
+        rare = 10 * received + 1000 * arms
+    return np.array([usual, usual, usual, rare]) * (1 + count / 50) ** np.array([0.5, 0.5, 0.5, 1])
+
+
+def bonus(shares, centres, widths, horizons, noise):
     """The x that solves x = Σ share·horizon·width²/(width² + noise)·E[(μ − mean − x)₊]."""
 
     def surplus(x):
         u = (shares @ centres + x - centres) / widths
         excess = widths * (stats.norm.pdf(u) - u * stats.norm.sf(u))
-        return horizon * (shares * widths**2 / (widths**2 + noise)) @ excess - x
+        return (horizons * shares * widths**2 / (widths**2 + noise)) @ excess - x
 
     return optimize.brentq(surplus, 0, 20 * widths.max() + np.ptp(centres))

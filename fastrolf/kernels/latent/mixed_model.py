@@ -17,7 +17,6 @@ from fastrolf.kernels.loop.ledger import Ledger
 _BLOCK = 64  # Arms taken at once, so that the inner loops run across arms.
 _INTERCEPT_VARIANCE = 100.0
 _LEAST_HIDDEN = 1e-6  # Bounds the regression's weights, and so its condition number.
-_TYPICAL_COUNTS = 3.0  # In σ², no arm weighs more than this many times the typical count.
 
 
 class MixedModel(State):
@@ -32,9 +31,10 @@ class MixedModel(State):
     unit: float  # 0 until the first fit.
     slope: float  # α
     hidden: float  # τ²
-    noise: float  # σ² of a typical arm.
-    # The larger of that and σ² pooled over all rewards, most of which are the best arms'. Where
-    # noise grows with the mean, as with rare clicks, this is the noise of an arm that could win.
+    # σ² is estimated for a typical arm, and pooled over all rewards, most of which are the best
+    # arms'. Where the two differ, as with rare clicks, the smaller goes into τ², and the larger
+    # into an arm's own posterior: either way, the error is towards exploring.
+    noise: float
     cautious_noise: float
     predicted: Floats
     uncertainty: Floats
@@ -57,9 +57,24 @@ class MixedModel(State):
         self.root, self.covariance = np.zeros((rank, rank)), np.zeros((rank, rank))
 
     @inline_kernel
+    def sample(self, ledger: Ledger, arm: int) -> float:
+        """The arm's sample mean."""
+        return (ledger.mean(arm) - self.centre) / self.unit
+
+    @inline_kernel
     def residual(self, ledger: Ledger, arm: int) -> float:
         """The arm's sample mean less its prediction."""
-        return (ledger.mean(arm) - self.centre) / self.unit - self.predicted[arm]
+        return self.sample(ledger, arm) - self.predicted[arm]
+
+    @inline_kernel
+    def error(self, ledger: Ledger, arm: int) -> float:
+        """The variance of the arm's residual about its hidden effect."""
+        return self.uncertainty[arm] + self.noise / ledger.counts[arm]
+
+    @inline_kernel
+    def middle(self) -> float:
+        """The average of the arms' means, tried or not."""
+        return self.coefficients[0] * self.vectors[0, 0] * np.sqrt(float(len(self.order)))
 
     @inline_kernel
     def signal(self) -> float:
@@ -96,11 +111,12 @@ class MixedModel(State):
     @kernel
     def _fit_noise(self, ledger: Ledger, tried: int, playing: bool) -> None:
         """Set the units, and σ² from the scatter within arms."""
-        total = logs = 0.0
+        total = 0.0
         for i in range(tried):
             total += ledger.mean(self.order[i])
-            logs += np.log(float(ledger.counts[self.order[i]]))
-        self.centre, cap = total / tried, _TYPICAL_COUNTS * np.exp(logs / tried)
+        # No arm weighs more than the average count, so that the leader doesn't speak for all. A
+        # lower cap would bias σ², because arms with few rewards were picked by those rewards.
+        self.centre, cap = total / tried, ledger.received / tried
         between = scatter = weights = 0.0
         for i in range(tried):
             arm = self.order[i]
@@ -116,9 +132,9 @@ class MixedModel(State):
         # That caution suits play but would widen intervals, so in a report it fades faster.
         repeats = float(ledger.received - tried)
         imagined = 0.5 if playing else 0.5 / np.sqrt(1 + repeats)
-        self.noise = (imagined + repeats * (scatter / variance) / max(weights, 1.0)) / (1 + repeats)
+        typical = (imagined + repeats * (scatter / variance) / max(weights, 1.0)) / (1 + repeats)
         pooled = (imagined + ledger.within_scatter / variance) / (1 + repeats)
-        self.cautious_noise = max(self.noise, pooled)
+        self.noise, self.cautious_noise = min(typical, pooled), max(typical, pooled)
 
     @inline_kernel
     def _weight(self, ledger: Ledger, arm: int) -> float:
@@ -134,7 +150,7 @@ class MixedModel(State):
             scale = 1.0 if start + i < stop else 0.0
             if weighted:
                 scale *= np.sqrt(self._weight(ledger, arm))
-                block[rank, i] = scale * (ledger.mean(arm) - self.centre) / self.unit
+                block[rank, i] = scale * self.sample(ledger, arm)
             scale *= np.sqrt(float(arms))
             for k in range(rank):
                 block[k, i] = scale * vectors[arm, k]
