@@ -124,7 +124,8 @@ class FolderTally(Tally):
         if stored is None:
             self.result.save(self.folder / RESULT)
         else:
-            self.result = dataclasses.replace(stored, settings=self.result.settings)
+            settings = self.result.settings | {"fastrolf": stored.settings["fastrolf"]}
+            self.result = dataclasses.replace(stored, settings=settings)
         for draft in [*self.folder.glob(f".{RESULT}.*.tmp"), *self.working.glob(".*.npz.*.tmp")]:
             draft.unlink()
         pending, shared = self.pending(), self.study.shared

@@ -10,6 +10,11 @@ from fastrolf import snapshots
 from fastrolf.experiments.runs import Run
 from fastrolf.features import Features
 from fastrolf.labels import encode_labels
+from fastrolf.policies.latent_ucb import LatentUCB
+from fastrolf.policies.storage import CLASSES
+
+_CHANGED_SINCE = {"0.1.0": (LatentUCB,)}
+"""For each earlier release whose studies can go on, the policies that played differently in it."""
 
 
 def _digest(*parts: Any) -> str:
@@ -53,9 +58,16 @@ def difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
             for part, digest in value.items():
                 if stored.get(key, {}).get(part) != digest:
                     return f"it differs in its {part}"
-        elif stored.get(key) != value:
+        elif stored.get(key) != value and not (key == "fastrolf" and _plays_alike(stored)):
             return f"it has {key} {_shown(stored.get(key))}, not {_shown(value)}"
     return None
+
+
+def _plays_alike(stored: dict[str, Any]) -> bool:
+    """Whether the release that began the study played its policies as this one does."""
+    changed = _CHANGED_SINCE.get(stored["fastrolf"])
+    classes = (CLASSES[policy["class"]] for policy in stored["policies"])
+    return changed is not None and not any(issubclass(cls, changed) for cls in classes)
 
 
 def _shown(value: Any) -> str:

@@ -10,6 +10,7 @@ import pytest
 import fastrolf as fr
 from fastrolf import archive, features
 from fastrolf.cli import main
+from fastrolf.experiments import tally
 from fastrolf.experiments.progress import Progress
 from fastrolf.experiments.runs import Run
 from tests.studies.helpers import (
@@ -173,6 +174,28 @@ def test_a_different_study_is_refused(tmp_path, interrupted, change, message):
     with pytest.raises(FileExistsError, match=f"different study.*{message}"):
         fr.simulate(**study | change)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("version", "policy", "resumes"),
+    [("0.1.0", fr.RoLFRidge, True), ("0.1.0", fr.LatentUCB, False), ("99.0", fr.RoLFRidge, False)],
+)
+def test_another_releases_study_goes_on_if_it_played_alike(
+    tmp_path, monkeypatch, interrupted, version, policy, resumes
+):
+    study = partial(fr.simulate, policy, PROBLEM, HORIZON, 2, seed=0, workers=1)
+    with monkeypatch.context() as patch, interrupted():
+        patch.setattr(tally, "__version__", version)
+        study(out=tmp_path)
+    if resumes:
+        result = study(out=tmp_path)
+        assert_same(result, study())
+        assert result.settings["fastrolf"] == version
+    else:
+        before = contents(tmp_path)
+        with pytest.raises(FileExistsError, match=f'fastrolf "{version}"'):
+            study(out=tmp_path)
+        assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", ["result.npz", "checkpoints", "checkpoints/model.pt"])
