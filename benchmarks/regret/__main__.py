@@ -7,10 +7,10 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.regret import audits, report
+from benchmarks.regret import audits, report, unseen
 from benchmarks.regret.cases import cases
 
-PARTS = ("compare", "lock-in", "coverage")
+PARTS = ("compare", "lock-in", "coverage", "unseen")
 
 
 def main() -> None:
@@ -37,6 +37,7 @@ def main() -> None:
         "compare": lambda: report.compare(chosen, options.out),
         "lock-in": audits.lock_in,
         "coverage": lambda: audits.coverage(chosen),
+        "unseen": lambda: unseen.measure(options.out),
     }
     for part in options.part or PARTS:
         print(f"## {part}\n\n{parts[part]()}", flush=True)

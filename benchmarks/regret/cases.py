@@ -135,7 +135,7 @@ def draw(shape: Shape, arms: int, noise: float | str, seed: int) -> fr.Problem:
     return fr.Problem(features, shape(rng, features), noise)
 
 
-def _horizons(
+def at_horizons(
     group: str, name: str, make: Callable[[int], fr.Problem], arms: int, passes: tuple[float, ...]
 ) -> Iterator[Case]:
     seeds = 200 if arms <= 200 else 100 if arms <= 1000 else 40 if arms <= 4000 else 10
@@ -149,20 +149,22 @@ def cases(data: Path | None) -> Iterator[Case]:
     sizes, shares, noises = (20, 200, 2000, 10_000), (0, 0.5, 0.9, 1), (0.1, 1.0)
     for arms, explained, sd in itertools.product(sizes, shares, noises):
         make = functools.partial(draw, _gaussian(explained), arms, sd)
-        yield from _horizons("Gaussian", f"R²={explained}, σ={sd}", make, arms, (0.1, 1, 30, 1000))
+        yield from at_horizons(
+            "Gaussian", f"R²={explained}, σ={sd}", make, arms, (0.1, 1, 30, 1000)
+        )
     groups = {"Heavy tails": TAILS, "Other shapes": OTHER_SHAPES, "Held out": HELD_OUT}
     for group, shapes in groups.items():
         for (name, shape), (arms, sd) in itertools.product(
             shapes.items(), ((100, 0.5), (1000, 0.2))
         ):
             make = functools.partial(draw, shape, arms, sd)
-            yield from _horizons(group, f"{name}, σ={sd}", make, arms, (1, 15, 300))
+            yield from at_horizons(group, f"{name}, σ={sd}", make, arms, (1, 15, 300))
     for arms, rate, explained in itertools.product((20, 500), (0.005, 0.05), (0, 0.8)):
         make = functools.partial(draw, _clicks(rate, explained), arms, "bernoulli")
         passes = (1 / rate, 20 / rate)  # 1 and 20 clicks an arm, if they were played evenly.
-        yield from _horizons("Clicks", f"rate {rate:.1%}, R²={explained}", make, arms, passes)
+        yield from at_horizons("Clicks", f"rate {rate:.1%}, R²={explained}", make, arms, passes)
     for file, (sd, multiples) in TABLES.items() if data else ():
         assert data is not None
         table = fr.read_problem(data / file, sd)
         same = functools.partial(lambda problem, seed: problem, table)
-        yield from _horizons("Real tables", file.split(".")[0], same, len(table.means), multiples)
+        yield from at_horizons("Real tables", file.split(".")[0], same, len(table.means), multiples)

@@ -31,7 +31,7 @@ def _geometric(values: Iterable[float]) -> str:
     return f"{np.exp(np.mean(np.log(list(values)))):.2f}"
 
 
-def _by_group(results: list[tuple[Case, Runs]]) -> str:
+def _summary(heading: str, results: list[tuple[Case, Runs]]) -> str:
     rows = []
     for group in (*dict.fromkeys(case.group for case, _ in results), "All"):
         chosen = [runs for case, runs in results if group in (case.group, "All")]
@@ -39,7 +39,7 @@ def _by_group(results: list[tuple[Case, Runs]]) -> str:
         to_paper = _geometric(_ratio(runs, OURS, PAPER) for runs in chosen)
         over = sum(ratio > LIMIT for ratio in ratios)
         rows.append((group, len(chosen), _geometric(ratios), to_paper, f"{max(ratios):.2f}", over))
-    header = ("Problems", "Cases", "÷ MOSS", "÷ RoLF-Lasso", "Worst ÷ MOSS", f"Cases over {LIMIT}")
+    header = (heading, "Cases", "÷ MOSS", "÷ RoLF-Lasso", "Worst ÷ MOSS", f"Cases over {LIMIT}")
     return table(header, rows)
 
 
@@ -78,6 +78,15 @@ def _by_case(results: list[tuple[Case, Runs]]) -> str:
     return table(("Case", "Seeds", "Ours ÷ MOSS", *POLICIES), rows)
 
 
+def briefly(heading: str, cases: Iterable[Case], folder: Path) -> str:
+    """`compare`'s first table, which needs only two of the rivals."""
+    names = (OURS, BASELINE, PAPER)
+    results = [(case, {name: regrets(case, name, folder) for name in names}) for case in cases]
+    misses = [(case.title, _ratio(runs, OURS)) for case, runs in results]
+    listed = "".join(f"- {title}: {ratio:.2f}\n" for title, ratio in misses if ratio > LIMIT)
+    return f"{_summary(heading, results)}\n{listed}"
+
+
 def compare(cases: Iterable[Case], folder: Path) -> str:
     """Run whatever `folder` lacks, write every case to its `cases.md`, and return a summary."""
     results = [(case, {name: regrets(case, name, folder) for name in POLICIES}) for case in cases]
@@ -87,7 +96,7 @@ def compare(cases: Iterable[Case], folder: Path) -> str:
     return "\n".join(
         [
             "LatentUCB's mean regret, as geometric means of ratios:\n",
-            _by_group(results),
+            _summary("Problems", results),
             "Every policy, on the cases that all could run:\n",
             _by_policy(results),
             f"Cases over {LIMIT} times MOSS. {key}{_by_case(misses)}",
