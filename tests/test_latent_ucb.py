@@ -46,6 +46,12 @@ def fitted(policy):
     return state, zero, (policy.sample_means - zero) / state.model.unit
 
 
+def own_noises(state):
+    model = state.model
+    scatter = state.scatter / model.unit**2
+    return latent.own_noises(state.counts, scatter, model.typical_noise, model.pooled_noise)
+
+
 def dense_mixture(policy, state, sample_means, arm):
     model, ladder = state.model, state.ladder
     scales = (INTERCEPT_VARIANCE, model.slope, model.hidden, model.noise)
@@ -57,7 +63,7 @@ def dense_mixture(policy, state, sample_means, arm):
         scales,
         ladder.variances,
         ladder.weights,
-        model.cautious_noise,
+        own_noises(state)[arm],
     )
 
 
@@ -71,7 +77,8 @@ def test_with_one_rung_the_posterior_is_the_dense_gaussian(arms, dim, rewards):
     model = state.model
     state.ladder.variances[:] = model.hidden
     state.ladder.weights[-1] = 0  # The top rung stretches to outliers.
-    model.cautious_noise = model.noise
+    model.typical_noise = model.pooled_noise = model.noise
+    state.scatter[:] = 0  # So that no arm has more noise than that.
     covariance = latent.prior_covariance(
         np.array(policy.features), INTERCEPT_VARIANCE, model.slope, model.hidden
     )
@@ -138,7 +145,7 @@ def test_keys_solve_the_index_equation(effects, rewards):
     for arm, count in enumerate(policy.counts):
         shares, centres, widths = dense_mixture(policy, state, sample_means, arm)
         horizons = latent.horizons(rewards, 30, count, state.model.signal() / state.model.noise)
-        bonus = latent.bonus(shares, centres, widths, horizons, state.model.cautious_noise)
+        bonus = latent.bonus(shares, centres, widths, horizons, own_noises(state)[arm])
         assert keys[arm] - shares @ centres == pytest.approx(bonus, rel=0.01)
     assert choice == np.argmax(keys)
 
@@ -267,7 +274,7 @@ def test_failures_do_not_pass_for_a_heavy_upper_tail():
 
 @pytest.mark.parametrize("noise", [0.1, 1.0])
 def test_no_run_locks_on_a_wrong_arm(noise):
-    for seed in (*range(100), 288, 640):  # At σ = 1, those two start very badly for the best arm.
+    for seed in (*range(100), 243, 288, 640):  # At σ = 1, those start very badly for the best arm.
         trace = played(fr.Problem.gaussian(noise=noise, seed=seed), 10**6, seed)[1]
         late = trace.regret[-1] - trace.regret[trace.rounds == 500_000][0]
         assert late / 500_000 < 0.01 * noise
@@ -278,6 +285,18 @@ def test_rare_clicks_find_the_best_arm():
     for seed in range(20):
         trace = played(fr.Problem(np.zeros((20, 0)), means, "bernoulli"), 500_000, seed)[1]
         assert trace.pulls[0] > 350_000
+
+
+def test_a_quiet_leader_does_not_vouch_for_noisy_arms():
+    means = np.array([1, 1.3, *np.linspace(-1, 0.8, 18)])
+    found = 0
+    for seed in range(40):
+        policy, rng = fr.LatentUCB(np.zeros((20, 0)), seed=seed), np.random.default_rng(seed)
+        for error in rng.standard_normal(10_000):
+            arm = policy.select()
+            policy.update(arm, means[arm] + error * (1 if arm else 0.05))
+        found += policy.counts.argmax() == 1
+    assert found >= 38
 
 
 def test_arms_take_turns_while_every_reward_is_the_same():

@@ -23,6 +23,7 @@ _TRIED_GROWTH = 1.2  # Growth by this factor in the arms with rewards brings a r
 _EARLY_GROWTH, _LATE_GROWTH = 1.25, 1.5  # as does this growth in the rewards,
 _LATE_PASSES = 16  # before and after there are this many for each arm.
 _NODES = 16  # The bonuses of untried arms are interpolated on this many intervals.
+_NEW_IN_2 = ("ladder.", "horizons.", "model.typical_noise", "model.pooled_noise")
 
 
 class LatentUCBState(PolicyState):
@@ -108,14 +109,14 @@ class LatentUCBState(PolicyState):
     def condition(self, arm: int) -> None:
         """Put the arm's posterior in the ladder."""
         model = self.model
-        precision = self.counts[arm] / model.cautious_noise
+        precision = self.counts[arm] / model.own_noise(self, arm)
         self.ladder.condition(model.uncertainty[arm], model.residual(self, arm), precision)
 
     @kernel
-    def bonus(self, count: float) -> float:
+    def bonus(self, count: float, noise: float) -> float:
         """Of the arm whose posterior is in the ladder, and which has this many rewards."""
         horizon, rare_horizon = self.horizons.of(count)
-        return self.ladder.bonus(horizon, rare_horizon, self.model.cautious_noise)
+        return self.ladder.bonus(horizon, rare_horizon, noise)
 
     @kernel
     def index(self, arm: int) -> float:
@@ -126,7 +127,7 @@ class LatentUCBState(PolicyState):
         if model.unit == 0:
             return -count - self.pending[arm]
         self.condition(arm)
-        bonus = self.bonus(count)
+        bonus = self.bonus(count, model.own_noise(self, arm))
         awaited = np.floor(self.pending[arm] * (1 - self.loss) + 0.5)
         if awaited > 0:
             bonus -= (bonus + ladder.deviation) * (1 - np.sqrt(count / (count + awaited)))
@@ -150,7 +151,7 @@ class LatentUCBState(PolicyState):
         if step > 0:
             for node in range(_NODES + 1):
                 self.ladder.condition((narrowest + node * step) ** 2 - model.hidden, 0.0, 0.0)
-                bonuses[node] = self.bonus(0.0)
+                bonuses[node] = self.bonus(0.0, max(model.typical_noise, model.pooled_noise))
         for arm in range(len(self.counts)):
             place = (np.sqrt(model.uncertainty[arm] + model.hidden) - narrowest) / step
             fresh = self.counts[arm] == 0 and self.pending[arm] == 0 and self.enabled[arm]
@@ -220,7 +221,7 @@ class LatentUCB(Policy):
         return low, high
 
     def _upgrade(self, version: int, values: dict[str, Any], arrays: archive.Arrays) -> None:
-        if version < 2:  # Its ladder had other rungs. The next choice refits it, and the horizons.
+        if version < 2:  # The next choice refits all that is new.
             for stored, blank in zip((values, arrays), snapshots.capture(self._state), strict=True):
-                stored |= {k: v for k, v in blank.items() if k.startswith(("ladder.", "horizons."))}
+                stored |= {name: blank[name] for name in blank if name.startswith(_NEW_IN_2)}
             values |= {"due_received": 0, "stale": True}

@@ -61,15 +61,16 @@ for path in list(pathlib.Path(sys.argv[1]).iterdir()):
         assert fingerprint(fr.load(tmp_path / name)) == fingerprint(policy), name
 
 
-@pytest.mark.parametrize("name", EVERY)
-def test_version_1_files_open_whole(name):
-    expected = json.loads((STORED / "expected.json").read_text())[name]
-    policy = fr.load(STORED / f"{name}.policy")
+@pytest.mark.parametrize(("version", "name"), [*((1, name) for name in EVERY), (2, "latent-ucb")])
+def test_stored_files_open_whole(version, name):
+    folder = STORED.with_name(f"version-{version}")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    policy = fr.load(folder / f"{name}.policy")
     table = shown(policy, FEATURES)
     assert policy.labels == tuple("abcdefgh")
     assert policy.enabled.tolist() == [True] * 7 + [False]
     assert policy.counts.tolist() == expected["counts"]
-    if name != "latent-ucb":  # Its method is not version 1's. See below.
+    if (version, name) != (1, "latent-ucb"):  # Its method is not version 1's. See below.
         np.testing.assert_allclose(policy.estimates(*table), expected["estimates"], atol=1e-7)
     assert play(policy, FEATURES, MEANS, NOISE[500:520]) == expected["next"]
 

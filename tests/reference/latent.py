@@ -42,6 +42,12 @@ def mixture_posterior(arm, features, counts, sample_means, scales, rungs, weight
     return shares / shares.sum(), centres, widths
 
 
+def own_noises(counts, scatter, typical, pooled):
+    """Each arm's variance per reward, in its own posterior."""
+    blended = (scatter + 4 * typical) / (np.maximum(counts - 1, 0) + 4)
+    return np.maximum(np.minimum(blended, 1 + 4 * typical), pooled)
+
+
 def left_out(features, counts, sample_means, scales):
     """Each sample mean's (residual, variance) given all the others, and the intercept's mean."""
     intercept, slope, hidden, noise = scales
@@ -92,8 +98,8 @@ def horizons(received, arms, count, signal_to_noise):
     if received <= arms:
         usual, rare = received, 9 * arms * (received > arms / 8)
     else:
-        ample = received / arms * min(10 * signal_to_noise, 1) / 400
-        usual = received * (4 + 26 / (1 + count) ** 2 + min(ample**2, 400))
+        ample = received / arms * min(10 * signal_to_noise, 1) / 550
+        usual = received * (4 + 26 / (1 + count) ** 2 + min(ample**3, 2000))
         rare = 10 * received + 1000 * arms
     return np.array([usual, usual, usual, rare]) * (1 + count / 50) ** np.array([0.5, 0.5, 0.5, 1])
 

@@ -20,8 +20,8 @@ _TRIED_PATIENCE, _UNTRIED_PATIENCE, _RARE_PATIENCE = 4.0, 30.0, 10.0
 _GRACE, _EARLY_SEARCH, _LATE_SEARCH = 1 / 8, 9.0, 1000.0
 
 # Past this many rewards an arm, exploring takes a tiny share of the rounds, and what can still go
-# badly wrong is staying on the wrong arm. So c grows, by up to this much.
-_AMPLE_PASSES, _MOST_GROWTH = 400.0, 400.0
+# badly wrong is staying on the wrong arm. So c grows as the cube, by up to this much.
+_AMPLE_PASSES, _MOST_GROWTH = 550.0, 2000.0
 
 # Past this count an arm's horizon grows as √n, so that near-ties get resolved. Its rare rung's
 # grows as n: when the other arms look alike, nothing else can bring back one that began badly.
@@ -46,7 +46,7 @@ class Horizons(State):
             self.tried = self.untried = received
             self.rare = _EARLY_SEARCH * arms if received > grace else 0.0
             return arms if received > grace else grace
-        growth = min((clarity * received / (_AMPLE_PASSES * arms)) ** 2, _MOST_GROWTH)
+        growth = min((clarity * received / (_AMPLE_PASSES * arms)) ** 3, _MOST_GROWTH)
         self.tried = (_TRIED_PATIENCE + growth) * received
         self.untried = (_UNTRIED_PATIENCE + growth) * received
         self.rare = _RARE_PATIENCE * received + _LATE_SEARCH * arms

@@ -17,6 +17,8 @@ from fastrolf.kernels.loop.ledger import Ledger
 _BLOCK = 64  # Arms taken at once, so that the inner loops run across arms.
 _INTERCEPT_VARIANCE = 100.0
 _LEAST_HIDDEN = 1e-6  # Bounds the regression's weights, and so its condition number.
+_TYPICAL_COUNTS = 3.0  # In the typical σ², no arm weighs more than this many typical counts.
+_BORROWED_REPEATS = 4.0  # An arm's own σ² starts from this many repeats of a typical arm.
 
 
 class MixedModel(State):
@@ -31,11 +33,9 @@ class MixedModel(State):
     unit: float  # 0 until the first fit.
     slope: float  # α
     hidden: float  # τ²
-    # σ² is estimated for a typical arm, and pooled over all rewards, most of which are the best
-    # arms'. Where the two differ, as with rare clicks, the smaller goes into τ², and the larger
-    # into an arm's own posterior: either way, the error is towards exploring.
-    noise: float
-    cautious_noise: float
+    typical_noise: float  # σ² with all arms weighed about alike.
+    pooled_noise: float  # σ² over all rewards, most of which are the best arms'.
+    noise: float  # The smaller of the two, which errs towards a larger τ² and more exploring.
     predicted: Floats
     uncertainty: Floats
 
@@ -70,6 +70,18 @@ class MixedModel(State):
     def error(self, ledger: Ledger, arm: int) -> float:
         """The variance of the arm's residual about its hidden effect."""
         return self.uncertainty[arm] + self.noise / ledger.counts[arm]
+
+    @inline_kernel
+    def own_noise(self, ledger: Ledger, arm: int) -> float:
+        """σ² for the arm's own posterior.
+
+        A quiet leader doesn't vouch for the others, so this follows the arm's own scatter. It is
+        never below the leaders', because noise may grow with the mean, as with rare clicks.
+        """
+        scatter = ledger.scatter[arm] / self.unit**2 + _BORROWED_REPEATS * self.typical_noise
+        own = scatter / (max(ledger.counts[arm] - 1, 0) + _BORROWED_REPEATS)
+        own = min(own, 1.0 + 4 * self.typical_noise)  # One wild reward must not pass for noise.
+        return max(own, self.pooled_noise)
 
     @inline_kernel
     def middle(self) -> float:
@@ -111,12 +123,11 @@ class MixedModel(State):
     @kernel
     def _fit_noise(self, ledger: Ledger, tried: int, playing: bool) -> None:
         """Set the units, and σ² from the scatter within arms."""
-        total = 0.0
+        total = logs = 0.0
         for i in range(tried):
             total += ledger.mean(self.order[i])
-        # No arm weighs more than the average count, so that the leader doesn't speak for all. A
-        # lower cap would bias σ², because arms with few rewards were picked by those rewards.
-        self.centre, cap = total / tried, ledger.received / tried
+            logs += np.log(float(ledger.counts[self.order[i]]))
+        self.centre, cap = total / tried, _TYPICAL_COUNTS * np.exp(logs / tried)
         between = scatter = weights = 0.0
         for i in range(tried):
             arm = self.order[i]
@@ -132,9 +143,10 @@ class MixedModel(State):
         # That caution suits play but would widen intervals, so in a report it fades faster.
         repeats = float(ledger.received - tried)
         imagined = 0.5 if playing else 0.5 / np.sqrt(1 + repeats)
-        typical = (imagined + repeats * (scatter / variance) / max(weights, 1.0)) / (1 + repeats)
-        pooled = (imagined + ledger.within_scatter / variance) / (1 + repeats)
-        self.noise, self.cautious_noise = min(typical, pooled), max(typical, pooled)
+        self.pooled_noise = (imagined + ledger.within_scatter / variance) / (1 + repeats)
+        typical = scatter / variance / max(weights, 1.0)
+        self.typical_noise = (imagined + repeats * typical) / (1 + repeats)
+        self.noise = min(self.typical_noise, self.pooled_noise)
 
     @inline_kernel
     def _weight(self, ledger: Ledger, arm: int) -> float:
