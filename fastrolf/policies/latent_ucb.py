@@ -106,11 +106,13 @@ class LatentUCBState(PolicyState):
         self.stale = True
 
     @kernel
-    def condition(self, arm: int) -> None:
-        """Put the arm's posterior in the ladder."""
+    def condition(self, arm: int) -> float:
+        """Put the arm's posterior in the ladder, and return the σ² that it rests on."""
         model = self.model
-        precision = self.counts[arm] / model.own_noise(self, arm)
+        noise = model.own_noise(self, arm)
+        precision = self.counts[arm] / noise
         self.ladder.condition(model.uncertainty[arm], model.residual(self, arm), precision)
+        return noise
 
     @kernel
     def bonus(self, count: float, noise: float) -> float:
@@ -126,8 +128,8 @@ class LatentUCBState(PolicyState):
         model, ladder, count = self.model, self.ladder, float(self.counts[arm])
         if model.unit == 0:
             return -count - self.pending[arm]
-        self.condition(arm)
-        bonus = self.bonus(count, model.own_noise(self, arm))
+        noise = self.condition(arm)
+        bonus = self.bonus(count, noise)
         awaited = np.floor(self.pending[arm] * (1 - self.loss) + 0.5)
         if awaited > 0:
             bonus -= (bonus + ladder.deviation) * (1 - np.sqrt(count / (count + awaited)))
