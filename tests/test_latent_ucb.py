@@ -1,5 +1,6 @@
 """LatentUCB: its posterior against a dense reference, its intervals, and how it plays."""
 
+import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -157,6 +158,29 @@ def test_the_variances_are_learned():
     assert model.hidden * model.unit**2 == pytest.approx(1, rel=0.12)
 
 
+@pytest.mark.parametrize(
+    ("counts", "noises"),
+    [
+        ((1, 1, 1), (1, 1, 1)),
+        ((5000, 1), (0, 1)),
+        ((5000, 3, 1, 1), (0.01, 0, 1, 1)),
+        ((5000, 4, 2, 1), (0, 0.1, 0.1, 1)),
+        ((900, 800, 700, 30, 1), (0.1, 0.1, 0.1, 1, 1)),
+        ((900, 40, 9, 3, 1), (0.1, 1, 2, 1, 1)),
+    ],
+)
+def test_the_noises_in_play_are_the_stated_ones(counts, noises):
+    rng = np.random.default_rng(17)
+    rewards = [rng.normal(0.3 - arm, noises[arm], count) for arm, count in enumerate(counts)]
+    policy = fr.LatentUCB(np.zeros((len(counts), 0)))
+    policy.update_many(np.repeat(np.arange(len(counts)), counts), np.concatenate(rewards))
+    policy.select()
+    model = policy._state.model
+    assert (model.typical_noise, model.pooled_noise) == pytest.approx(
+        latent.noises_in_play(rewards)
+    )
+
+
 def test_the_noise_is_not_biased_by_which_arms_are_tried_twice():
     problem = draw("gaussian", 2000, 8, 1.0, 14)
     model = fitted(played(problem, 10**5)[0])[0].model
@@ -297,6 +321,34 @@ def test_a_quiet_leader_does_not_vouch_for_noisy_arms():
             policy.update(arm, means[arm] + error * (1 if arm else 0.05))
         found += policy.counts.argmax() == 1
     assert found >= 38
+
+
+@numba.njit
+def pulls_in(policy, payouts, chances, noises, rng, rounds):
+    pulls = np.zeros(len(payouts))
+    for _ in range(rounds):
+        arm = policy.select()
+        policy.update(arm, rng.normal(payouts[arm] * (rng.random() < chances[arm]), noises[arm]))
+        pulls[arm] += 1
+    return pulls
+
+
+@pytest.mark.parametrize(
+    "arms",  # Each is (payout, its chance, noise). The second is the best.
+    [
+        [(1, 1, 0), (1.3, 1, 1)],
+        [(1, 1, 0.05), (1.3, 1, 1), (0, 1, 1), (-1, 1, 1)],
+        [(1, 1, 0), (1.3, 1, 1), (0.8, 1, 0), (0, 1, 0)],
+        [(1, 1, 0), (3, 0.5, 0)],
+    ],
+)
+def test_a_safe_arm_does_not_bury_a_better_one_that_began_badly(arms):
+    columns, found = np.array(arms, float).T.copy(), 0
+    for seed in range(100):
+        policy = fr.LatentUCB(np.zeros((len(arms), 0)), seed=seed)
+        rng = np.random.default_rng(seed)
+        found += any(pulls_in(policy, *columns, rng, 50_000).argmax() == 1 for _ in range(20))
+    assert found >= 99
 
 
 def test_arms_take_turns_while_every_reward_is_the_same():

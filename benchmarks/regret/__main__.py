@@ -7,10 +7,10 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.regret import audits, report, unseen
+from benchmarks.regret import audits, report, uneven, unseen
 from benchmarks.regret.cases import cases
 
-PARTS = ("compare", "lock-in", "coverage", "unseen")
+PARTS = ("compare", "lock-in", "uneven", "coverage", "unseen")
 
 
 def main() -> None:
@@ -36,6 +36,7 @@ def main() -> None:
     parts = {
         "compare": lambda: report.compare(chosen, options.out),
         "lock-in": audits.lock_in,
+        "uneven": uneven.measure,
         "coverage": lambda: audits.coverage(chosen),
         "unseen": lambda: unseen.measure(options.out),
     }

@@ -42,6 +42,25 @@ def mixture_posterior(arm, features, counts, sample_means, scales, rungs, weight
     return shares / shares.sum(), centres, widths
 
 
+def noises_in_play(rewards):
+    """(typical, pooled) variance per reward in the model's units, from each tried arm's rewards."""
+    counts = np.array([len(own) for own in rewards])
+    variance = max(
+        np.var(np.concatenate(rewards), ddof=1), np.var([arm.mean() for arm in rewards], ddof=1)
+    )
+    own = np.array([np.var(arm, ddof=1) / variance if len(arm) > 1 else 0.0 for arm in rewards])
+    repeats = counts - 1
+    capped = np.minimum(repeats, 3 * stats.gmean(counts))
+    typical = capped @ own / max(capped.sum(), 1)
+    level = np.log(len(counts) + 1)
+    loudest = np.max(repeats * own / (repeats + 2 * np.sqrt(repeats * level) + 2 * level))
+    floor = max(min(loudest, 4), np.log(1 + counts.mean() / 20 ** np.sum(repeats / counts)) / 5)
+    return (
+        max((0.5 + repeats.sum() * typical) / (1 + repeats.sum()), floor),
+        (0.5 + repeats @ own) / (1 + repeats.sum()),
+    )
+
+
 def own_noises(counts, scatter, typical, pooled):
     """Each arm's variance per reward, in its own posterior."""
     blended = (scatter + 4 * typical) / (np.maximum(counts - 1, 0) + 4)

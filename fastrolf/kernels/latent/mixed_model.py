@@ -12,6 +12,7 @@ from fastrolf.kernels.algebra.vectors import add_outer, combine, dot, multiply, 
 from fastrolf.kernels.glue.compiler import inline_kernel, kernel, vector_kernel
 from fastrolf.kernels.glue.fields import Arms, Floats, Matrix
 from fastrolf.kernels.glue.state import State
+from fastrolf.kernels.latent.noise_floor import least_noise
 from fastrolf.kernels.loop.ledger import Ledger
 
 _BLOCK = 64  # Arms taken at once, so that the inner loops run across arms.
@@ -33,7 +34,7 @@ class MixedModel(State):
     unit: float  # 0 until the first fit.
     slope: float  # α
     hidden: float  # τ²
-    typical_noise: float  # σ² with all arms weighed about alike.
+    typical_noise: float  # σ² with all arms weighed about alike. In play it has a floor.
     pooled_noise: float  # σ² over all rewards, most of which are the best arms'.
     noise: float  # The smaller of the two, which errs towards a larger τ² and more exploring.
     predicted: Floats
@@ -147,6 +148,9 @@ class MixedModel(State):
         typical = scatter / variance / max(weights, 1.0)
         self.typical_noise = (imagined + repeats * typical) / (1 + repeats)
         self.noise = min(self.typical_noise, self.pooled_noise)
+        if playing:
+            floor = least_noise(ledger, self.order[:tried], variance)
+            self.typical_noise = max(self.typical_noise, floor)
 
     @inline_kernel
     def _weight(self, ledger: Ledger, arm: int) -> float:
