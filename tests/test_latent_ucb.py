@@ -166,6 +166,7 @@ def test_the_variances_are_learned():
         ((5000, 3, 1, 1), (0.01, 0, 1, 1)),
         ((5000, 4, 2, 1), (0, 0.1, 0.1, 1)),
         ((900, 800, 700, 30, 1), (0.1, 0.1, 0.1, 1, 1)),
+        ((5,) * 300, (1000, *[1] * 299)),
         ((900, 40, 9, 3, 1), (0.1, 1, 2, 1, 1)),
     ],
 )
@@ -349,6 +350,17 @@ def test_a_safe_arm_does_not_bury_a_better_one_that_began_badly(arms):
         rng = np.random.default_rng(seed)
         found += any(pulls_in(policy, *columns, rng, 50_000).argmax() == 1 for _ in range(20))
     assert found >= 99
+
+
+def test_one_wild_reward_does_not_have_every_arm_retried():
+    regret = one_pass = 0
+    for seed in range(20):
+        problem = draw("gaussian", 300, 8, 0.3, seed)
+        policy = played(problem, 900, seed)[0]
+        policy.update(seed, -100.0)
+        regret += fr.run(policy, problem, 90_000, seed + 1).regret[-1]
+        one_pass += (problem.means.max() - problem.means).sum()
+    assert regret < 4 * one_pass
 
 
 def test_arms_take_turns_while_every_reward_is_the_same():

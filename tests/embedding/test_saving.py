@@ -83,6 +83,12 @@ def test_a_version_1_latent_ucb_keeps_its_rewards_and_is_refitted(tmp_path):
         for name in PolicyState.fields.keys() - {"stale"}:
             assert values.get(name) == header["state"].get(name)
             np.testing.assert_array_equal(arrays.get(name), stored.get(f"state/{name}"))
+    fresh, scatter = fr.LatentUCB(policy.features), policy._settled().scatter
+    for arm, count in enumerate(expected["counts"]):  # Rewards with the stored mean and scatter.
+        steps = np.arange(count) - (count - 1) / 2
+        errors = steps * np.sqrt(scatter[arm] / max(steps @ steps, 0.5))
+        fresh.update_many(np.full(count, arm), policy.sample_means[arm] + errors)
+    np.testing.assert_allclose(policy.estimates(), fresh.estimates(), atol=1e-7)
     low, high = policy.intervals(0.2)
     assert np.all((low < expected["estimates"]) & (expected["estimates"] < high))
     twin = through_a_file(policy, tmp_path)

@@ -54,7 +54,8 @@ def noises_in_play(rewards):
     typical = capped @ own / max(capped.sum(), 1)
     level = np.log(len(counts) + 1)
     loudest = np.max(repeats * own / (repeats + 2 * np.sqrt(repeats * level) + 2 * level))
-    floor = max(min(loudest, 4), np.log(1 + counts.mean() / 20 ** np.sum(repeats / counts)) / 5)
+    doubt = np.log(1 + counts.mean() * 20 ** -np.sum(repeats / counts)) / 5
+    floor = max(min(loudest, 20 / len(counts)), doubt)
     return (
         max((0.5 + repeats.sum() * typical) / (1 + repeats.sum()), floor),
         (0.5 + repeats @ own) / (1 + repeats.sum()),

@@ -10,7 +10,7 @@ from fastrolf.kernels.glue.compiler import kernel
 from fastrolf.kernels.glue.fields import Arms
 from fastrolf.kernels.loop.ledger import Ledger
 
-_LOUDEST = 4.0  # Bounds what one wild reward can do to the other arms.
+_LOUDEST = 20.0  # Over all arms together, so that one wild reward can't have them all retried.
 
 # Doubt grows with the rewards an arm, and each arm that has been repeated puts it off by this
 # factor. So about log T of the best arms get repeated, which are the cheapest to check.
@@ -30,4 +30,4 @@ def least_noise(ledger: Ledger, tried: Arms, variance: float) -> float:
             loudest = max(loudest, ledger.scatter[tried[i]] / bound)
             witnesses += repeats / (repeats + 1)
     doubt = _DOUBT * np.log1p(ledger.received / len(tried) * _PER_WITNESS**-witnesses)
-    return max(min(loudest / variance, _LOUDEST), doubt)
+    return max(min(loudest / variance, _LOUDEST / len(tried)), doubt)
