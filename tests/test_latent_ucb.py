@@ -312,18 +312,6 @@ def test_rare_clicks_find_the_best_arm():
         assert trace.pulls[0] > 350_000
 
 
-def test_a_quiet_leader_does_not_vouch_for_noisy_arms():
-    means = np.array([1, 1.3, *np.linspace(-1, 0.8, 18)])
-    found = 0
-    for seed in range(40):
-        policy, rng = fr.LatentUCB(np.zeros((20, 0)), seed=seed), np.random.default_rng(seed)
-        for error in rng.standard_normal(10_000):
-            arm = policy.select()
-            policy.update(arm, means[arm] + error * (1 if arm else 0.05))
-        found += policy.counts.argmax() == 1
-    assert found >= 38
-
-
 @numba.njit
 def pulls_in(policy, payouts, chances, noises, rng, rounds):
     pulls = np.zeros(len(payouts))
@@ -332,6 +320,15 @@ def pulls_in(policy, payouts, chances, noises, rng, rounds):
         policy.update(arm, rng.normal(payouts[arm] * (rng.random() < chances[arm]), noises[arm]))
         pulls[arm] += 1
     return pulls
+
+
+def test_a_quiet_leader_does_not_vouch_for_noisy_arms():
+    means = np.array([1, 1.3, *np.linspace(-1, 0.8, 18)])
+    noises, found = np.array([0.05, *np.ones(19)]), 0
+    for seed in range(40):
+        policy, rng = fr.LatentUCB(np.zeros((20, 0)), seed=seed), np.random.default_rng(seed)
+        found += pulls_in(policy, means, np.ones(20), noises, rng, 10_000).argmax() == 1
+    assert found >= 38
 
 
 @pytest.mark.parametrize(
